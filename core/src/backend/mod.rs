@@ -1,20 +1,33 @@
 //! Instruction sets.
 //!
-//! The row stages are plain loops, written once and compiled for each back end. A back end adds
-//! only what a compiler cannot derive from them: the shuffles of [`Lanes`], and streamed stores.
+//! The row stages are written once, on the vectors of [`Lanes`], and compiled for each back end.
 //! The back ends of microcontrollers leave the stages scalar, and have routines in `blend`.
 
+mod lanes;
 #[cfg(feature = "simd")]
-mod shuffle;
+mod planes;
+mod scalar;
 #[cfg(feature = "simd")]
 mod simd;
-#[cfg_attr(all(feature = "simd", target_arch = "x86_64"), path = "stream_x86.rs")]
-pub(crate) mod stream;
+#[cfg(all(feature = "simd", target_arch = "x86_64"))]
+mod x86;
 
-use bytemuck::Pod;
+pub(crate) use lanes::{HEAD, Head, Lanes, Narrow, channels, with_channels};
+pub(crate) use scalar::Scalar;
+#[cfg(all(feature = "simd", target_arch = "x86_64"))]
+pub(crate) use x86::{fence, prefetch};
 
-/// The columns that the row stages handle at once. Working rows are padded to a multiple of it.
+#[cfg(not(all(feature = "simd", target_arch = "x86_64")))]
+pub(crate) fn fence() {}
+
+#[cfg(not(all(feature = "simd", target_arch = "x86_64")))]
+pub(crate) fn prefetch(_: &[u8]) {}
+
+/// The most lanes in a vector. Working rows are padded to a multiple of it.
 pub(crate) const LANES: usize = if cfg!(feature = "simd") { 16 } else { 1 };
+
+/// The pixels that are split into planes, or mirrored, at once.
+pub(crate) const GROUP: usize = if cfg!(feature = "simd") { 64 } else { 1 };
 
 /// The alignment of working rows, and the most that a back end reads past the end of one.
 pub(crate) const ALIGN: usize = if cfg!(feature = "simd") { 64 } else { 4 };
@@ -30,6 +43,8 @@ pub(crate) enum Isa {
     Dsp,
     #[cfg(helium)]
     Helium,
+    #[cfg(all(feature = "simd", target_arch = "x86_64"))]
+    Sse4(fearless_simd::Sse4_2),
     #[cfg(all(feature = "simd", target_arch = "x86_64"))]
     Avx2(fearless_simd::Avx2),
     #[cfg(all(feature = "simd", target_arch = "x86_64"))]
@@ -51,6 +66,8 @@ impl Backend {
             #[cfg(helium)]
             Some(Isa::Helium),
             #[cfg(all(feature = "simd", target_arch = "x86_64"))]
+            fearless_simd::Level::new().as_sse4_2().map(Isa::Sse4),
+            #[cfg(all(feature = "simd", target_arch = "x86_64"))]
             fearless_simd::Level::new().as_avx2().map(Isa::Avx2),
             #[cfg(all(feature = "simd", target_arch = "x86_64"))]
             fearless_simd::Level::new().as_avx512().map(Isa::Avx512),
@@ -65,6 +82,14 @@ impl Backend {
         Self::available().last().unwrap_or(Self::SCALAR)
     }
 
+    /// The lanes in a vector.
+    pub(crate) fn lanes(self) -> usize {
+        fn len<S: Lanes>(_: S) -> usize {
+            S::LEN
+        }
+        if LANES == 1 { 1 } else { dispatch!(self, lanes => len(lanes)) }
+    }
+
     /// The instruction set's name.
     pub const fn name(self) -> &'static str {
         match self.0 {
@@ -73,6 +98,8 @@ impl Backend {
             Isa::Dsp => "dsp",
             #[cfg(helium)]
             Isa::Helium => "helium",
+            #[cfg(all(feature = "simd", target_arch = "x86_64"))]
+            Isa::Sse4(_) => "sse4",
             #[cfg(all(feature = "simd", target_arch = "x86_64"))]
             Isa::Avx2(_) => "avx2",
             #[cfg(all(feature = "simd", target_arch = "x86_64"))]
@@ -88,6 +115,11 @@ macro_rules! dispatch {
     ($backend:expr, $lanes:pat => $stage:expr) => {{
         use $crate::backend::{Lanes, Scalar};
         match $backend.0 {
+            #[cfg(all(feature = "simd", target_arch = "x86_64"))]
+            $crate::backend::Isa::Sse4(token) => token.run(
+                #[inline(always)]
+                |$lanes| $stage,
+            ),
             #[cfg(all(feature = "simd", target_arch = "x86_64"))]
             $crate::backend::Isa::Avx2(token) => token.run(
                 #[inline(always)]
@@ -111,70 +143,3 @@ macro_rules! dispatch {
     }};
 }
 pub(crate) use dispatch;
-
-/// What a back end does in its own way.
-pub(crate) trait Lanes: Copy {
-    /// Calls `stage` with this instruction set enabled.
-    fn run<R>(self, stage: impl FnOnce(Self) -> R) -> R;
-
-    /// Whether it computes a block of values faster than it looks them up one by one.
-    const IS_WIDE: bool;
-
-    /// In each plane, the four levels from each of `starts` on, the first in the low byte.
-    /// `starts` ascends.
-    fn gather<const N: usize>(self, planes: [&[u8]; N], starts: &[u32; LANES])
-    -> [[u32; LANES]; N];
-
-    /// The three channels of a block of pixels.
-    #[inline(always)]
-    fn to_planes(self, pixels: &[[u8; 3]; LANES]) -> [[u8; LANES]; 3] {
-        [0, 1, 2].map(|channel| block(|lane| pixels[lane][channel]))
-    }
-
-    /// The pixels of three channels.
-    #[inline(always)]
-    fn to_pixels<T: Pod>(self, [a, b, c]: [[T; LANES]; 3]) -> [[T; 3]; LANES] {
-        block(|lane| [a[lane], b[lane], c[lane]])
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Scalar;
-
-impl Lanes for Scalar {
-    #[inline(never)]
-    fn run<R>(self, stage: impl FnOnce(Self) -> R) -> R {
-        stage(self)
-    }
-
-    const IS_WIDE: bool = false;
-
-    #[inline(always)]
-    fn gather<const N: usize>(
-        self,
-        planes: [&[u8]; N],
-        starts: &[u32; LANES],
-    ) -> [[u32; LANES]; N] {
-        let mut quads = [[0; LANES]; N];
-        for (quads, plane) in quads.iter_mut().zip(planes) {
-            *quads = block(|lane| quad(plane, starts[lane]));
-        }
-        quads
-    }
-}
-
-/// Like `array::from_fn`, but sure to be inlined, so that it becomes vector instructions.
-#[inline(always)]
-pub(crate) fn block<T: Pod>(value: impl Fn(usize) -> T) -> [T; LANES] {
-    let mut values = [T::zeroed(); LANES];
-    for (lane, slot) in values.iter_mut().enumerate() {
-        *slot = value(lane);
-    }
-    values
-}
-
-#[inline(always)]
-fn quad(plane: &[u8], start: u32) -> u32 {
-    let start = start as usize;
-    bytemuck::pod_read_unaligned::<u32>(&plane[start..start + 4]).to_le()
-}

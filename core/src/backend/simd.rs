@@ -1,14 +1,59 @@
-//! The byte shuffles of every SIMD back end.
+//! [`Lanes`] for every SIMD instruction set.
 
-use bytemuck::{Pod, bytes_of, bytes_of_mut};
+use bytemuck::{Pod, Zeroable, bytes_of_mut, cast_slice};
 use fearless_simd::prelude::*;
-use fearless_simd::{u8x16, u8x64};
 
-use super::shuffle::Direction::{ToPixels, ToPlanes};
-use super::shuffle::{apply, table};
-use super::{LANES, Lanes, quad};
+use super::{GROUP, Head, Lanes, Narrow, channels, planes};
 
-impl<S: Simd> Lanes for S {
+/// What differs between the instruction sets. The defaults suit those of 128 bits.
+pub(crate) trait Wide: Simd {
+    type Array<T: Pod>: Pod + AsRef<[T]> + AsMut<[T]>;
+    type Line: Pod;
+    const STREAMS: bool = false;
+    /// The bytes that one shuffle can choose from. A vector has one such window, or two.
+    const WINDOW: usize = Self::u8s::LEN;
+
+    /// Shuffles each part of a vector from its own window of `plane`.
+    #[inline(always)]
+    fn shuffle(self, plane: &[u8], [start, _]: [usize; 2], indices: Self::u8s) -> Self::u8s {
+        Self::u8s::from_slice(self, &plane[start..start + Self::WINDOW]).swizzle_dyn(indices)
+    }
+
+    /// The word from each of the lanes `from`.
+    #[inline(always)]
+    fn permute(self, words: Self::u32s, from: Self::u32s) -> Self::u32s {
+        words.swizzle_dyn((from * (4 * EACH_BYTE) + BYTE_INDICES).to_bytes())
+    }
+
+    #[inline(always)]
+    fn stream(self, words: Self::u32s, to: &mut Self::Line) {
+        words.to_bytes().store_slice(bytes_of_mut(to));
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+impl Wide for fearless_simd::Neon {
+    type Array<T: Pod> = [T; 4];
+    type Line = [u32; 4];
+}
+
+/// An offset times the first, plus the second, indexes the four bytes from that offset on.
+const EACH_BYTE: u32 = 0x0101_0101;
+const BYTE_INDICES: u32 = 0x0302_0100;
+
+/// A [`Head`] has each column's bytes in its window, then where the windows start. If that is this
+/// mark, the first vector still has pixels of the row.
+const NO_WINDOW: u32 = u32::MAX;
+
+impl<S: Wide> Lanes for S {
+    const LEN: usize = S::u32s::LEN;
+    const STREAMS: bool = <S as Wide>::STREAMS;
+
+    type Words = S::u32s;
+    type Floats = S::f32s;
+    type Array<T: Pod> = <S as Wide>::Array<T>;
+    type Line = <S as Wide>::Line;
+
     #[inline(always)]
     fn run<R>(self, stage: impl FnOnce(Self) -> R) -> R {
         self.vectorize(
@@ -17,78 +62,163 @@ impl<S: Simd> Lanes for S {
         )
     }
 
-    const IS_WIDE: bool = true;
+    #[inline(always)]
+    fn splat(self, word: u32) -> S::u32s {
+        S::u32s::splat(self, word)
+    }
+
+    #[inline(always)]
+    fn widen<T: Narrow>(self, array: &Self::Array<T>) -> S::u32s {
+        if size_of::<T>() == 4 {
+            return S::u32s::from_slice(self, cast_slice(array.as_ref()));
+        }
+        S::u32s::from_fn(
+            self,
+            #[inline(always)]
+            |lane| array.as_ref()[lane].into(),
+        )
+    }
+
+    #[inline(always)]
+    fn narrow<T: Narrow>(self, words: S::u32s) -> Self::Array<T> {
+        let size = size_of::<T>();
+        let low_bytes = S::u8s::from_fn(
+            self,
+            #[inline(always)]
+            |at| (at / size * 4 + at % size) as u8 % S::u8s::LEN as u8,
+        );
+        let packed = if size == 4 { words } else { words.swizzle_dyn(low_bytes) }.to_bytes();
+        let mut array = Self::Array::zeroed();
+        bytes_of_mut(&mut array).copy_from_slice(&packed.as_slice()[..size * Self::LEN]);
+        array
+    }
+
+    #[inline(always)]
+    fn to_floats(self, words: S::u32s) -> S::f32s {
+        // Only signed words convert in one instruction everywhere.
+        words.bitcast::<S::i32s>().to_float()
+    }
+
+    #[inline(always)]
+    fn to_bits(self, floats: S::f32s) -> S::u32s {
+        floats.bitcast()
+    }
+
+    #[inline(always)]
+    fn with_bits(self, words: S::u32s) -> S::f32s {
+        words.bitcast()
+    }
+
+    #[inline(always)]
+    fn min(self, words: S::u32s, most: u32) -> S::u32s {
+        words.min(most)
+    }
+
+    #[inline(always)]
+    fn clamp(self, floats: S::f32s, [least, most]: [f32; 2]) -> S::f32s {
+        floats.max(least).min(most)
+    }
+
+    #[inline(always)]
+    fn look_up(self, _: &[u8; 256], _: S::u32s) -> Option<S::u32s> {
+        None
+    }
+
+    #[inline(always)]
+    fn locate(self, [columns, windows]: &mut Head<Self>) {
+        let (columns, windows) = (columns.as_mut(), windows.as_mut());
+        let lanes = S::WINDOW / 4;
+        // Shrinking by more than 4 spreads the columns wider than a window.
+        if columns.chunks(lanes).any(|part| part[lanes - 1] - part[0] > S::WINDOW as u32 - 4) {
+            return windows.fill(NO_WINDOW);
+        }
+        for (part, window) in columns.chunks_mut(lanes).zip(windows) {
+            *window = part[0];
+            for column in part {
+                *column = (*column - *window) * EACH_BYTE + BYTE_INDICES;
+            }
+        }
+    }
 
     #[inline(always)]
     fn gather<const N: usize>(
         self,
         planes: [&[u8]; N],
-        starts: &[u32; LANES],
-    ) -> [[u32; LANES]; N] {
-        let (lanes, bytes) = (S::u32s::LEN, S::u8s::LEN);
-        let mut quads = [[0; LANES]; N];
-        for first in (0..LANES / lanes).map(|part| part * lanes) {
-            let starts = &starts[first..first + lanes];
-            let base = starts[0] as usize;
-            if starts[lanes - 1] - starts[0] <= bytes as u32 - 4 {
-                let offsets = S::u32s::from_slice(self, starts) - starts[0];
-                let indices: S::u8s = (offsets * 0x0101_0101 + 0x0302_0100).bitcast();
-                for channel in 0..N {
-                    let window = S::u8s::from_slice(self, &planes[channel][base..base + bytes]);
-                    let gathered: S::u32s = window.swizzle_dyn(indices).bitcast();
-                    gathered.store_slice(&mut quads[channel][first..first + lanes]);
-                }
-            } else {
-                // Shrinking by more than 4 spreads the columns wider than a register.
-                for channel in 0..N {
-                    let gathered = S::u32s::from_fn(
-                        self,
-                        #[inline(always)]
-                        |lane| quad(planes[channel], starts[lane]),
-                    );
-                    gathered.store_slice(&mut quads[channel][first..first + lanes]);
-                }
-            }
+        [columns, windows]: &Head<Self>,
+    ) -> [S::u32s; N] {
+        let windows = [windows.as_ref()[0] as usize, windows.as_ref()[1] as usize];
+        // One test for both the mark and the bounds.
+        if windows[0] + S::WINDOW > planes[0].len() {
+            return gather_far_apart(self, planes, columns.as_ref());
         }
-        quads
+        let indices = Lanes::widen(self, columns).to_bytes();
+        channels!(N, c => self.shuffle(planes[c], windows, indices).bitcast())
     }
 
     #[inline(always)]
-    fn to_planes(self, pixels: &[[u8; 3]; LANES]) -> [[u8; LANES]; 3] {
-        let (bytes, mut planes) = (pixels.as_flattened(), [[0; LANES]; 3]);
-        let from = [bytes, &bytes[LANES..], &bytes[2 * LANES..]];
-        apply::<S, u8x16<S>>(
-            self,
-            &const { table(ToPlanes, LANES, 1) },
-            from,
-            planes.as_flattened_mut(),
-        );
-        planes
+    fn mirror(self, levels: &mut [u8]) {
+        let bytes = S::u8s::LEN;
+        for front in (0..levels.len().div_ceil(2)).step_by(bytes) {
+            let back = levels.len() - bytes - front;
+            let first = S::u8s::from_slice(self, &levels[front..front + bytes]);
+            let last = S::u8s::from_slice(self, &levels[back..back + bytes]);
+            first.reverse().store_slice(&mut levels[back..back + bytes]);
+            last.reverse().store_slice(&mut levels[front..front + bytes]);
+        }
     }
 
     #[inline(always)]
-    fn to_pixels<T: Pod>(self, planes: [[T; LANES]; 3]) -> [[T; 3]; LANES] {
-        let mut pixels = [[T::zeroed(); 3]; LANES];
-        let [a, b, c] = [bytes_of(&planes[0]), bytes_of(&planes[1]), bytes_of(&planes[2])];
-        let to = bytes_of_mut(&mut pixels);
-        if S::u8s::LEN == 64 && a.len() == 64 {
-            apply::<S, u8x64<S>>(
-                self,
-                &const { table(ToPixels, 64, size_of::<T>()) },
-                [a, b, c],
-                to,
-            );
-        } else {
-            for at in (0..a.len() / 16).map(|part| part * 16) {
-                let (from, to) = ([&a[at..], &b[at..], &c[at..]], &mut to[3 * at..][..48]);
-                apply::<S, u8x16<S>>(
-                    self,
-                    &const { table(ToPixels, 16, size_of::<T>()) },
-                    from,
-                    to,
-                );
-            }
-        }
-        pixels
+    fn to_planes(self, pixels: &[[u8; 3]; GROUP]) -> [[u8; GROUP]; 3] {
+        planes::split(self, pixels)
     }
+
+    /// Three has no factor in common with the lanes. So the values of one channel fall in different
+    /// lanes of the three results, and one permutation places them all.
+    #[inline(always)]
+    fn to_pixels(self, planes: [S::u32s; 3]) -> [S::u32s; 3] {
+        let len = Self::LEN;
+        let [a, b, c] = channels!(3, c => {
+            let place = |lane: usize| (c + 3 * len - lane) * len % 3 * len + lane;
+            self.permute(planes[c], S::u32s::from_fn(self, |lane| (place(lane) / 3) as u32))
+        });
+        channels!(3, part => {
+            let channel = S::u32s::from_fn(self, |lane| ((part * len + lane) % 3) as u32);
+            channel.simd_eq(0).select(a, channel.simd_eq(1).select(b, c))
+        })
+    }
+
+    #[inline(always)]
+    fn join(self, pending: S::u32s, lane: usize, new: S::u32s) -> [S::u32s; 2] {
+        let lanes = S::u32s::from_fn(self, |lane| lane as u32);
+        let rotated = self.permute(new, (lanes - lane as u32) & (Self::LEN as u32 - 1));
+        [lanes.simd_lt(lane as u32).select(pending, rotated), rotated]
+    }
+
+    #[inline(always)]
+    fn stream(self, words: S::u32s, to: &mut Self::Line) {
+        Wide::stream(self, words, to);
+    }
+}
+
+/// Gathers from as many vectors as it takes, each loaded at the first start that is still missing.
+#[inline(always)]
+fn gather_far_apart<S: Simd, const N: usize>(
+    simd: S,
+    planes: [&[u8]; N],
+    starts: &[u32],
+) -> [S::u32s; N] {
+    core::hint::cold_path();
+    let (all, bytes) = (S::u32s::from_slice(simd, starts), S::u8s::LEN);
+    let (mut quads, mut done) = ([all; N], 0);
+    while let Some(&first) = starts.get(done) {
+        let (offsets, first) = (all - first, first as usize);
+        let is_near = offsets.simd_le(bytes as u32 - 4);
+        let indices = (offsets * EACH_BYTE + BYTE_INDICES).to_bytes();
+        quads = channels!(N, c => {
+            let loaded = S::u8s::from_slice(simd, &planes[c][first..first + bytes]);
+            is_near.select(loaded.swizzle_dyn(indices).bitcast(), quads[c])
+        });
+        done += is_near.to_bitmask().count_ones() as usize;
+    }
+    quads
 }

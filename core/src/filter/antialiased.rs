@@ -1,9 +1,9 @@
 //! Pillow's 8-bit `BILINEAR`: a triangle that widens with the step, rounded to a byte after each
 //! direction.
 
-use super::{Axis, Columns, Needs, Resampler, Ring, Span};
+use super::{Axis, Block, Columns, Needs, Resampler, Span};
 use crate::Plan;
-use crate::backend::{LANES, Lanes, block};
+use crate::backend::{HEAD, Lanes, channels};
 
 /// The fraction bits of a weight.
 const SHIFT: u32 = 22;
@@ -60,13 +60,13 @@ impl Triangle {
 }
 
 #[inline(always)]
-fn level(sum: u32) -> u8 {
-    (sum >> SHIFT).min(255) as u8
+fn levels<S: Lanes, const N: usize>(lanes: S, sums: [S::Words; N]) -> [S::Words; N] {
+    channels!(N, c => lanes.min(sums[c] >> SHIFT, 255))
 }
 
 impl Resampler for Antialiased {
     type Partial = u8;
-    type Level = u8;
+    const IS_WHOLE: bool = true;
 
     fn column(axis: &Axis, index: u32, mut store: impl FnMut(u32)) -> u32 {
         let triangle = Triangle::new(axis, index);
@@ -79,48 +79,49 @@ impl Resampler for Antialiased {
     }
 
     #[inline(always)]
-    fn across<const N: usize>(
-        lanes: impl Lanes,
+    fn across<S: Lanes, const N: usize>(
+        lanes: S,
         planes: [&[u8]; N],
-        columns: Columns<'_>,
-        out: [&mut [[u8; LANES]]; N],
-    ) {
-        let blocks = columns.weights.chunks_exact(most_taps(&columns.axis));
-        for (at, (starts, taps)) in columns.starts.iter().zip(blocks).enumerate() {
-            let (mut sums, mut planes) = ([[HALF; LANES]; N], planes);
-            for taps in taps.chunks(4) {
-                let mut gathered = lanes.gather(planes, starts);
-                for weights in taps {
-                    for channel in 0..N {
-                        let (sum, quads) = (sums[channel], gathered[channel]);
-                        sums[channel] =
-                            block(|lane| sum[lane] + (quads[lane] & 0xff) * weights[lane]);
-                        gathered[channel] = block(|lane| quads[lane] >> 8);
-                    }
-                }
-                planes.iter_mut().for_each(|plane| *plane = &plane[4..]);
+        columns: Columns<'_, S::Array<u32>>,
+        at: usize,
+    ) -> [S::Words; N] {
+        let (mut sums, mut planes) = ([lanes.splat(HALF); N], planes);
+        let (head, weights) = columns.table[at * (HEAD + columns.taps)..]
+            .split_first_chunk()
+            .expect("the table has each vector");
+        for taps in weights[..columns.taps].chunks(4) {
+            let mut quads = lanes.gather(planes, head);
+            for weights in taps {
+                let weights = lanes.widen(weights);
+                sums = channels!(N, c => sums[c] + (quads[c] & 0xff) * weights);
+                quads = channels!(N, c => quads[c] >> 8);
             }
-            for channel in 0..N {
-                out[channel][at] = block(|lane| level(sums[channel][lane]));
-            }
+            planes = channels!(N, c => &planes[c][4..]);
         }
+        levels(lanes, sums)
     }
 
     #[inline(always)]
-    fn down(axis: &Axis, index: u32, ring: Ring<'_, u8>) -> impl Fn(usize) -> [u8; LANES] {
+    fn down<S: Lanes, const N: usize>(
+        lanes: S,
+        axis: &Axis,
+        index: u32,
+        pitch: usize,
+        weights: &mut [u32],
+    ) -> impl Fn(&[Block<S, u8, N>], usize) -> [S::Words; N] {
         // The weights go by slot of the ring, so that the inner loop needs no row lookup.
-        ring.weights.fill(0);
+        weights.fill(0);
         for (y, weight) in Triangle::new(axis, index).weights() {
-            ring.weights[ring.slot(y)] = weight;
+            weights[y as usize % weights.len()] = weight;
         }
         #[inline(always)]
-        move |at| {
-            let mut sums = [HALF; LANES];
-            for (slot, weight) in ring.weights.iter().enumerate() {
-                let partials = ring.blocks[slot * ring.pitch + at];
-                sums = block(|lane| sums[lane] + u32::from(partials[lane]) * weight);
+        move |ring, at| {
+            let mut sums = [lanes.splat(HALF); N];
+            for (slot, &weight) in weights.iter().enumerate() {
+                let partials = &ring[slot * pitch + at];
+                sums = channels!(N, c => sums[c] + lanes.widen(&partials[c]) * weight);
             }
-            block(|lane| level(sums[lane]))
+            levels(lanes, sums)
         }
     }
 }

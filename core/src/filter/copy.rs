@@ -1,7 +1,7 @@
 //! No resampling: what every filter does when the size stays the same.
 
-use super::{Axis, Columns, Needs, Resampler, Ring, Span};
-use crate::backend::{LANES, Lanes};
+use super::{Axis, Block, Columns, Needs, Resampler, Span};
+use crate::backend::{Lanes, channels};
 
 pub(super) const NEEDS: Needs = Needs { column_weights: 0, rows: 1, partial_bytes: 1 };
 
@@ -9,7 +9,7 @@ pub(crate) struct Unchanged;
 
 impl Resampler for Unchanged {
     type Partial = u8;
-    type Level = u8;
+    const IS_WHOLE: bool = true;
 
     fn column(axis: &Axis, index: u32, _: impl FnMut(u32)) -> u32 {
         axis.skipped + index
@@ -20,21 +20,25 @@ impl Resampler for Unchanged {
     }
 
     #[inline(always)]
-    fn across<const N: usize>(
-        _: impl Lanes,
+    fn across<S: Lanes, const N: usize>(
+        lanes: S,
         planes: [&[u8]; N],
-        columns: Columns<'_>,
-        out: [&mut [[u8; LANES]]; N],
-    ) {
-        for (plane, out) in planes.into_iter().zip(out) {
-            let out = out.as_flattened_mut();
-            out.copy_from_slice(&plane[columns.axis.skipped as usize..][..out.len()]);
-        }
+        columns: Columns<'_, S::Array<u32>>,
+        at: usize,
+    ) -> [S::Words; N] {
+        let start = columns.skipped + at * S::LEN;
+        channels!(N, c => lanes.widen::<u8>(bytemuck::from_bytes(&planes[c][start..start + S::LEN])))
     }
 
     #[inline(always)]
-    fn down(_: &Axis, _: u32, ring: Ring<'_, u8>) -> impl Fn(usize) -> [u8; LANES] {
+    fn down<S: Lanes, const N: usize>(
+        lanes: S,
+        _: &Axis,
+        _: u32,
+        _: usize,
+        _: &mut [u32],
+    ) -> impl Fn(&[Block<S, u8, N>], usize) -> [S::Words; N] {
         #[inline(always)]
-        move |at| ring.blocks[at]
+        move |ring, at| channels!(N, c => lanes.widen(&ring[at][c]))
     }
 }

@@ -1,7 +1,7 @@
 //! Bilinear in fixed point, with each rounding of OpenCV's 8-bit `INTER_LINEAR`.
 
-use super::{Axis, Columns, Needs, Resampler, Ring, Span, across_pairs};
-use crate::backend::{LANES, Lanes, block};
+use super::{Axis, Block, Columns, Needs, Resampler, Span, pairs_across, pairs_down};
+use crate::backend::{Lanes, channels};
 
 pub(super) const NEEDS: Needs = Needs { column_weights: 1, rows: 2, partial_bytes: 2 };
 
@@ -35,7 +35,7 @@ pub(crate) fn row_taps(axis: &Axis, index: u32) -> (Span, [u16; 2]) {
 
 impl Resampler for Fixed {
     type Partial = u16;
-    type Level = u8;
+    const IS_WHOLE: bool = true;
 
     fn column(axis: &Axis, index: u32, mut store: impl FnMut(u32)) -> u32 {
         let (start, [left, right]) = column_taps(axis, index);
@@ -48,26 +48,32 @@ impl Resampler for Fixed {
     }
 
     #[inline(always)]
-    fn across<const N: usize>(
-        lanes: impl Lanes,
+    fn across<S: Lanes, const N: usize>(
+        lanes: S,
         planes: [&[u8]; N],
-        columns: Columns<'_>,
-        out: [&mut [[u16; LANES]]; N],
-    ) {
-        across_pairs(lanes, planes, columns, out, |left, right, weights| {
-            ((left * (weights & 0xfff) + right * (weights >> 16 & 0xfff)) >> 4) as u16
-        });
+        columns: Columns<'_, S::Array<u32>>,
+        at: usize,
+    ) -> [S::Words; N] {
+        let (pairs, weights) = pairs_across(lanes, planes, columns, at);
+        // The masks show the compiler that 16-bit multiplies will do.
+        let (left, right) = (weights & 0xfff, (weights >> 16) & 0xfff);
+        channels!(N, c => (pairs[c][0] * left + pairs[c][1] * right) >> 4)
     }
 
     #[inline(always)]
-    fn down(axis: &Axis, index: u32, ring: Ring<'_, u16>) -> impl Fn(usize) -> [u8; LANES] {
-        let (span, [upper, lower]) = row_taps(axis, index);
-        let (top, bottom) = (ring.row(span.first), ring.row(span.last));
-        let share = |partial: u16, weight: u16| (u32::from(partial) * u32::from(weight)) >> 16;
+    fn down<S: Lanes, const N: usize>(
+        lanes: S,
+        axis: &Axis,
+        index: u32,
+        pitch: usize,
+        _: &mut [u32],
+    ) -> impl Fn(&[Block<S, u16, N>], usize) -> [S::Words; N] {
+        let (span, weights) = row_taps(axis, index);
+        let [upper, lower] = weights.map(u32::from);
         #[inline(always)]
-        move |at| {
-            let (top, bottom) = (top[at], bottom[at]);
-            block(|lane| ((share(top[lane], upper) + share(bottom[lane], lower) + 2) >> 2) as u8)
+        move |ring, at| {
+            let pairs = pairs_down(lanes, ring, span, pitch, at);
+            channels!(N, c => (((pairs[c][0] * upper) >> 16) + ((pairs[c][1] * lower) >> 16) + 2) >> 2)
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Bilinear in f32, at positions computed in f64. No multiply-add is fused, since not every
 //! processor could match it.
 
-use super::{Axis, Columns, Needs, Resampler, Ring, Span, across_pairs};
-use crate::backend::{LANES, Lanes, block};
+use super::{Axis, Block, Columns, Needs, Resampler, Span, pairs_across, pairs_down};
+use crate::backend::{Lanes, channels};
 
 pub(super) const NEEDS: Needs = Needs { column_weights: 1, rows: 2, partial_bytes: 4 };
 
@@ -17,13 +17,13 @@ fn taps(axis: &Axis, index: u32) -> (Span, f32) {
 }
 
 #[inline(always)]
-fn blend(from: f32, to: f32, fraction: f32) -> f32 {
-    from + (to - from) * fraction
+fn blend<S: Lanes>(lanes: S, [from, to]: [S::Floats; 2], fraction: S::Words) -> S::Words {
+    lanes.to_bits(from + (to - from) * lanes.with_bits(fraction))
 }
 
 impl Resampler for Float {
-    type Partial = f32;
-    type Level = f32;
+    type Partial = u32;
+    const IS_WHOLE: bool = false;
 
     fn column(axis: &Axis, index: u32, mut store: impl FnMut(u32)) -> u32 {
         let (span, fraction) = taps(axis, index);
@@ -36,25 +36,30 @@ impl Resampler for Float {
     }
 
     #[inline(always)]
-    fn across<const N: usize>(
-        lanes: impl Lanes,
+    fn across<S: Lanes, const N: usize>(
+        lanes: S,
         planes: [&[u8]; N],
-        columns: Columns<'_>,
-        out: [&mut [[f32; LANES]]; N],
-    ) {
-        across_pairs(lanes, planes, columns, out, |left, right, fraction| {
-            blend(left as f32, right as f32, f32::from_bits(fraction))
-        });
+        columns: Columns<'_, S::Array<u32>>,
+        at: usize,
+    ) -> [S::Words; N] {
+        let (pairs, fraction) = pairs_across(lanes, planes, columns, at);
+        channels!(N, c => blend(lanes, [lanes.to_floats(pairs[c][0]), lanes.to_floats(pairs[c][1])], fraction))
     }
 
     #[inline(always)]
-    fn down(axis: &Axis, index: u32, ring: Ring<'_, f32>) -> impl Fn(usize) -> [f32; LANES] {
+    fn down<S: Lanes, const N: usize>(
+        lanes: S,
+        axis: &Axis,
+        index: u32,
+        pitch: usize,
+        _: &mut [u32],
+    ) -> impl Fn(&[Block<S, u32, N>], usize) -> [S::Words; N] {
         let (span, fraction) = taps(axis, index);
-        let (top, bottom) = (ring.row(span.first), ring.row(span.last));
+        let fraction = lanes.splat(fraction.to_bits());
         #[inline(always)]
-        move |at| {
-            let (top, bottom) = (top[at], bottom[at]);
-            block(|lane| blend(top[lane], bottom[lane], fraction))
+        move |ring, at| {
+            let pairs = pairs_down(lanes, ring, span, pitch, at);
+            channels!(N, c => blend(lanes, [lanes.with_bits(pairs[c][0]), lanes.with_bits(pairs[c][1])], fraction))
         }
     }
 }

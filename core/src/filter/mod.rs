@@ -1,14 +1,14 @@
 //! Resampling. Each filter works across a source row, then down a few such rows.
 
 pub(crate) mod antialiased;
+mod columns;
 pub(crate) mod copy;
 pub(crate) mod fixed;
 pub(crate) mod float;
 
-use bytemuck::Pod;
-
-use crate::backend::{LANES, Lanes, block};
+use crate::backend::{HEAD, Lanes, Narrow, channels};
 use crate::{Filter, Plan};
+pub(crate) use columns::Columns;
 
 /// One axis of a plan.
 #[derive(Clone, Copy)]
@@ -68,63 +68,18 @@ pub(crate) struct Needs {
     pub partial_bytes: usize,
 }
 
-/// The source pixels and weights of the output columns, in blocks of [`LANES`].
-#[derive(Clone, Copy)]
-pub(crate) struct Columns<'a> {
-    pub axis: Axis,
-    /// The first source pixel of each column.
-    pub starts: &'a [[u32; LANES]],
-    /// [`Needs::column_weights`] entries for each block of `starts`.
-    pub weights: &'a [[u32; LANES]],
-}
+/// One vector of each of `N` channels.
+pub(crate) type Vectors<S, const N: usize> = [<S as Lanes>::Words; N];
 
-/// The last few source rows, each with its channels one after another.
-pub(crate) struct Ring<'a, T> {
-    pub blocks: &'a [[T; LANES]],
-    /// The blocks in one row.
-    pub pitch: usize,
-    /// Room for one weight for each row.
-    pub weights: &'a mut [u32],
-}
-
-impl<'a, T> Ring<'a, T> {
-    /// Where source row `y` is kept.
-    #[inline(always)]
-    pub fn slot(&self, y: u32) -> usize {
-        (y % self.weights.len() as u32) as usize
-    }
-
-    #[inline(always)]
-    pub fn row(&self, y: u32) -> &'a [[T; LANES]] {
-        &self.blocks[self.slot(y) * self.pitch..][..self.pitch]
-    }
-}
-
-/// A resampled value from 0 to 255.
-pub(crate) trait Level: Pod + Into<f32> {
-    /// The value, if its type has no fraction.
-    fn whole(self) -> Option<u8>;
-}
-
-impl Level for u8 {
-    #[inline(always)]
-    fn whole(self) -> Option<u8> {
-        Some(self)
-    }
-}
-
-impl Level for f32 {
-    #[inline(always)]
-    fn whole(self) -> Option<u8> {
-        None
-    }
-}
+/// The same, in memory.
+pub(crate) type Block<S, T, const N: usize> = [<S as Lanes>::Array<T>; N];
 
 /// A filter's arithmetic.
 pub(crate) trait Resampler {
-    /// A value that is resampled across but not yet down.
-    type Partial: Pod;
-    type Level: Level;
+    /// What holds the bits of a value that is resampled across but not yet down.
+    type Partial: Narrow;
+    /// Whether the resampled levels are whole numbers, rather than the bits of floats.
+    const IS_WHOLE: bool;
 
     /// Gives each weight of column `index` to `store`, and returns its first source pixel.
     fn column(axis: &Axis, index: u32, store: impl FnMut(u32)) -> u32;
@@ -132,39 +87,52 @@ pub(crate) trait Resampler {
     /// The source rows of output row `index`. Neither end ever moves back.
     fn span(axis: &Axis, index: u32) -> Span;
 
-    /// Resamples `N` channels of a source row.
-    fn across<const N: usize>(
-        lanes: impl Lanes,
+    /// Vector `at` of a source row, resampled across.
+    fn across<S: Lanes, const N: usize>(
+        lanes: S,
         planes: [&[u8]; N],
-        columns: Columns<'_>,
-        out: [&mut [[Self::Partial; LANES]]; N],
-    );
+        columns: Columns<'_, S::Array<u32>>,
+        at: usize,
+    ) -> [S::Words; N];
 
-    /// Output row `index`, as a function that blends any one block of the rows in its span.
-    fn down(
+    /// Output row `index`, as a function that blends vector `at` of the rows in a ring.
+    ///
+    /// The ring has source row `y` in slot `y % weights.len()`, and a slot has `pitch` blocks.
+    /// `weights` is room for the function.
+    fn down<S: Lanes, const N: usize>(
+        lanes: S,
         axis: &Axis,
         index: u32,
-        ring: Ring<'_, Self::Partial>,
-    ) -> impl Fn(usize) -> [Self::Level; LANES];
+        pitch: usize,
+        weights: &mut [u32],
+    ) -> impl Fn(&[Block<S, Self::Partial, N>], usize) -> Vectors<S, N>;
 }
 
-/// [`Resampler::across`] for a filter of two taps, whose `blend` takes their levels and weights.
+/// For a filter of two taps: each channel's left and right levels in vector `at`, and the weights.
 #[inline(always)]
-fn across_pairs<T: Pod, const N: usize>(
-    lanes: impl Lanes,
+fn pairs_across<S: Lanes, const N: usize>(
+    lanes: S,
     planes: [&[u8]; N],
-    columns: Columns<'_>,
-    out: [&mut [[T; LANES]]; N],
-    blend: impl Fn(u32, u32, u32) -> T,
-) {
-    for (at, (starts, &weights)) in columns.starts.iter().zip(columns.weights).enumerate() {
-        let gathered = lanes.gather(planes, starts);
-        for channel in 0..N {
-            let quads = gathered[channel];
-            out[channel][at] =
-                block(|lane| blend(quads[lane] & 0xff, quads[lane] >> 8 & 0xff, weights[lane]));
-        }
-    }
+    columns: Columns<'_, S::Array<u32>>,
+    at: usize,
+) -> ([[S::Words; 2]; N], S::Words) {
+    let [head @ .., weights] = &columns.table.as_chunks::<{ HEAD + 1 }>().0[at];
+    let quads = lanes.gather(planes, head);
+    (channels!(N, c => [quads[c] & 0xff, (quads[c] >> 8) & 0xff]), lanes.widen(weights))
+}
+
+/// For a filter of two taps: each channel's upper and lower values in vector `at`.
+#[inline(always)]
+fn pairs_down<S: Lanes, T: Narrow, const N: usize>(
+    lanes: S,
+    ring: &[Block<S, T, N>],
+    span: Span,
+    pitch: usize,
+    at: usize,
+) -> [[S::Words; 2]; N] {
+    let top = &ring[span.first as usize % 2 * pitch + at];
+    let bottom = &ring[span.last as usize % 2 * pitch + at];
+    channels!(N, c => [lanes.widen(&top[c]), lanes.widen(&bottom[c])])
 }
 
 /// The resampler that a plan runs.

@@ -6,7 +6,7 @@ pub(crate) mod rgb565;
 pub(crate) mod yuv;
 
 use crate::Size;
-use crate::backend::{LANES, Lanes};
+use crate::backend::{GROUP, Lanes};
 use crate::rows::Row;
 use yuv::Matrix;
 
@@ -46,7 +46,7 @@ pub enum YuvRange {
     Full,
 }
 
-/// One row of each colour, with room for a whole block past the source's last pixel.
+/// One row of each colour, with room for a whole group past the source's last pixel.
 pub(crate) struct Planes<'a> {
     pub red: &'a mut [u8],
     pub green: &'a mut [u8],
@@ -57,16 +57,16 @@ impl Planes<'_> {
     /// Splits pixels of three bytes into the planes, in the order of the fields.
     #[inline(always)]
     fn split(self, lanes: impl Lanes, pixels: &[u8]) {
-        let (blocks, rest) = pixels.as_chunks().0.as_chunks();
-        let [red, green, blue] =
-            [self.red.as_chunks_mut().0, self.green.as_chunks_mut().0, self.blue.as_chunks_mut().0];
-        for (at, pixels) in blocks.iter().enumerate() {
-            [red[at], green[at], blue[at]] = lanes.to_planes(pixels);
-        }
-        if !rest.is_empty() {
-            let (at, mut last) = (blocks.len(), [[0; 3]; LANES]);
-            last[..rest.len()].copy_from_slice(rest);
-            [red[at], green[at], blue[at]] = lanes.to_planes(&last);
+        let pixels = pixels.as_chunks().0;
+        let Some(last) = pixels.len().checked_sub(GROUP) else {
+            return self.fill(pixels.as_flattened(), |&[red, green, blue]| (red, green, blue));
+        };
+        // The last group overlaps the one before it.
+        for x in (0..pixels.len()).step_by(GROUP).map(|x| x.min(last)) {
+            let [red, green, blue] = lanes.to_planes(&pixels[x..].as_chunks().0[0]);
+            self.red[x..][..GROUP].copy_from_slice(&red);
+            self.green[x..][..GROUP].copy_from_slice(&green);
+            self.blue[x..][..GROUP].copy_from_slice(&blue);
         }
     }
 

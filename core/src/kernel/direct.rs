@@ -81,11 +81,11 @@ impl<'a> Direct<'a> {
     pub fn new(plan: &Plan, format: PixelFormat, backend: Backend, mut arena: Arena<'a>) -> Self {
         let [columns, tables, taps, pixels, chroma, padding] = Self::parts(plan, format);
         let (columns, tables) = (arena.take(columns), &mut arena.take(tables)[0]);
-        let (taps, padding) = (arena.take(taps), arena.take(padding));
+        let (taps, padding) = (arena.take(taps), arena.take::<u8>(padding));
 
         let mut levels = [[0; 256]; 3];
         let tone = Tone::new(plan, &mut levels);
-        tone.pad(backend, 0, padding);
+        padding.as_chunks_mut().0.fill(tone.padding.map(|bits| bits as u8));
 
         let [_, axis] = Axis::of(plan);
         for (index, tap) in (0..).zip(taps.iter_mut()) {

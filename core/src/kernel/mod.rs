@@ -5,6 +5,7 @@ mod outlet;
 mod scratch;
 mod source;
 mod stages;
+mod stream;
 mod tone;
 
 use bytemuck::Pod;
@@ -71,7 +72,7 @@ pub struct Kernel<'a> {
 enum Pass<'a> {
     Direct(Direct<'a>),
     /// With [`Stages::push`], which is then linked only if some kernel can be staged.
-    Staged(Stages<'a>, fn(&mut Stages<'a>, &Strip<'_>, &mut [u8])),
+    Staged(Stages<'a>, fn(&mut Stages<'a>, &Plan, &Strip<'_>, &mut [u8])),
 }
 
 impl<'a> Kernel<'a> {
@@ -156,7 +157,7 @@ impl<'a> Kernel<'a> {
         let strip = rows.check(self.format, self.plan.source(), self.received)?;
         match &mut self.pass {
             Pass::Direct(direct) => direct.push(&strip, tensor),
-            Pass::Staged(stages, push) => push(stages, &strip, tensor),
+            Pass::Staged(stages, push) => push(stages, &self.plan, &strip, tensor),
         }
         self.received = strip.end;
         Ok(())

@@ -1,102 +1,94 @@
-//! Where each row and its padding go in the tensor.
+//! Lays runs of pixels out in the tensor, each after the last.
 
-use core::ops::Range;
+use core::array::from_fn;
 
-use super::tone::Tone;
-use crate::backend::stream::Streams;
-use crate::{Backend, Layout, Plan};
+use super::stream::Stream;
+use crate::backend::{Lanes, Narrow, dispatch, fence};
+use crate::{Backend, Element, Layout, Plan};
 
-/// The tensor's planes and the bytes in one pixel of a plane. NHWC is one plane.
-const fn shape(plan: &Plan) -> (usize, usize) {
-    let (channels, element) = (plan.recipe().channels.count(), plan.recipe().element.bytes());
-    match plan.recipe().layout {
-        Layout::Nchw => (channels, element),
-        Layout::Nhwc => (1, channels * element),
-    }
-}
+/// A smaller tensor stays in the cache, where its reader wants it.
+const LEAST_BYTES_TO_BYPASS: usize = 1 << 20;
 
 pub(super) struct Outlet<'a> {
-    backend: Backend,
-    planes: usize,
-    row_bytes: usize,
-    height: usize,
-    /// The content's bytes in a row, and its rows in a plane.
-    columns: Range<usize>,
-    rows: Range<usize>,
-    streams: Streams<'a>,
+    /// Whether the channels share the first stream, rather than have one each.
+    interleaved: bool,
+    bypass: bool,
+    streams: [Stream<'a>; 3],
 }
 
 impl<'a> Outlet<'a> {
-    pub const fn scratch_bytes(plan: &Plan) -> usize {
-        let (_, pixel_bytes) = shape(plan);
-        Streams::scratch_bytes(plan.tensor_bytes(), plan.canvas().width as usize * pixel_bytes)
+    /// An outlet that starts after the first `skipped` pixels of the canvas.
+    pub fn new(plan: &Plan, backend: Backend, mut tensor: &'a mut [u8], skipped: usize) -> Self {
+        let (channels, element) = (plan.recipe().channels.count(), plan.recipe().element);
+        let interleaved = plan.recipe().layout == Layout::Nhwc;
+        let (planes, elements) = if interleaved { (1, channels) } else { (channels, 1) };
+        let start = skipped * elements * element.bytes();
+        let plane_bytes = tensor.len() / planes;
+        let streams = from_fn(|_| {
+            let part = match tensor.split_off_mut(..plane_bytes) {
+                Some(plane) => &mut plane[start..],
+                None => tensor.split_off_mut(..0).unwrap_or_default(),
+            };
+            dispatch!(backend, lanes => Stream::new(lanes, element == Element::F32, part))
+        });
+        Self { interleaved, bypass: plan.tensor_bytes() >= LEAST_BYTES_TO_BYPASS, streams }
     }
 
-    pub fn new(plan: &Plan, backend: Backend, scratch: &'a mut [u8]) -> Self {
-        let ((planes, pixel_bytes), content) = (shape(plan), plan.content());
-        let (left, top) = (content.x as usize, content.y as usize);
-        Self {
-            backend,
-            planes,
-            row_bytes: plan.canvas().width as usize * pixel_bytes,
-            height: plan.canvas().height as usize,
-            columns: left * pixel_bytes..(left + content.size.width as usize) * pixel_bytes,
-            rows: top..top + content.size.height as usize,
-            streams: Streams::new(backend, scratch),
-        }
-    }
-
-    /// Writes row `index` of the content, which `store` makes for each plane. The first and last
-    /// row bring the padding above and below.
+    /// Appends `pixels` pixels as elements of type `T`. `make` gives each vector of them in turn.
     #[inline(always)]
-    pub fn write_row(
+    pub fn write<S: Lanes, T: Narrow, const N: usize>(
         &mut self,
-        tensor: &mut [u8],
-        index: u32,
-        tone: &Tone<'_>,
-        store: impl Fn(usize, &mut [u8]),
+        lanes: S,
+        pixels: usize,
+        mut make: impl FnMut(usize) -> [S::Words; N],
     ) {
-        let y = self.rows.start + index as usize;
-        if index == 0 {
-            self.pad_rows(tensor, 0..y, tone);
+        let (interleaved, bypass) = (N == 3 && self.interleaved, self.bypass);
+        let [a, b, c] = &mut self.streams;
+        let can_run = !S::STREAMS || (a.can_run() && b.can_run() && c.can_run());
+        let whole = if can_run { pixels / S::LEN } else { 0 };
+        let (first, others) = if interleaved { (3 * whole, 0) } else { (whole, whole * (N / 3)) };
+        let mut a = a.run::<S, T>(lanes, first, bypass);
+        let mut b = b.run::<S, T>(lanes, others, bypass);
+        let mut c = c.run::<S, T>(lanes, others, bypass);
+        for at in 0..whole {
+            let planes = make(at);
+            if interleaved {
+                let parts = lanes.to_pixels([planes[0], planes[1], planes[2]]);
+                a.put(3 * at, parts[0]);
+                a.put(3 * at + 1, parts[1]);
+                a.put(3 * at + 2, parts[2]);
+            } else {
+                a.put(at, planes[0]);
+                if N == 3 {
+                    b.put(at, planes[1]);
+                    c.put(at, planes[2]);
+                }
+            }
         }
-        for plane in 0..self.planes {
-            self.streams.write(
-                tensor,
-                plane,
-                self.run(plane, y),
-                #[inline(always)]
-                |out| {
-                    tone.pad(self.backend, plane, &mut out[..self.columns.start]);
-                    store(plane, &mut out[self.columns.clone()]);
-                    tone.pad(self.backend, plane, &mut out[self.columns.end..]);
-                },
-            );
+        a.end();
+        b.end();
+        c.end();
+        if S::LEN == 1 {
+            return;
         }
-        if y + 1 == self.rows.end {
-            self.pad_rows(tensor, y + 1..self.height, tone);
-        }
-    }
-
-    #[inline(never)]
-    fn pad_rows(&mut self, tensor: &mut [u8], rows: Range<usize>, tone: &Tone<'_>) {
-        for plane in 0..self.planes {
-            for y in rows.clone() {
-                self.streams.write(tensor, plane, self.run(plane, y), |out| {
-                    tone.pad(self.backend, plane, out)
-                });
+        for at in whole..pixels.div_ceil(S::LEN) {
+            let (planes, count) = (make(at), S::LEN.min(pixels - at * S::LEN));
+            if interleaved {
+                let parts = lanes.to_pixels([planes[0], planes[1], planes[2]]);
+                for (part, start) in parts.into_iter().zip((0..3 * count).step_by(S::LEN)) {
+                    self.streams[0].put::<S, T>(lanes, part, S::LEN.min(3 * count - start), bypass);
+                }
+            } else {
+                for (stream, plane) in self.streams.iter_mut().zip(planes) {
+                    stream.put::<S, T>(lanes, plane, count, bypass);
+                }
             }
         }
     }
 
-    /// The bytes of row `y` of a plane.
-    fn run(&self, plane: usize, y: usize) -> Range<usize> {
-        let start = (plane * self.height + y) * self.row_bytes;
-        start..start + self.row_bytes
-    }
-
-    /// Makes all that was written so far visible in `tensor`.
-    pub fn flush(&mut self, tensor: &mut [u8]) {
-        self.streams.flush(tensor);
+    /// Makes all that was written visible in the tensor.
+    pub fn finish(self) {
+        self.streams.into_iter().for_each(Stream::finish);
+        fence();
     }
 }

@@ -1,12 +1,9 @@
 //! One source row on its way in.
 
-use bytemuck::cast_slice_mut;
-
-use crate::backend::{LANES, Lanes, dispatch};
-use crate::filter::{Columns, Resampler};
+use crate::backend::{ALIGN, GROUP, Lanes, channels, dispatch};
 use crate::format::{Planes, gray};
 use crate::rows::Row;
-use crate::{Backend, Channels, PixelFormat};
+use crate::{Backend, Channels, PixelFormat, Plan};
 
 /// The current source row, as planes in the tensor's channel order.
 pub(super) struct Source<'a> {
@@ -18,21 +15,25 @@ pub(super) struct Source<'a> {
 }
 
 impl Source<'_> {
-    /// Resamples each plane into its part of `out`.
-    pub fn across<R: Resampler>(&mut self, backend: Backend, columns: Columns<'_>, out: &mut [u8]) {
-        let out: &mut [[R::Partial; LANES]] = cast_slice_mut(out);
-        let (pitch, blocks) = (self.planes.len() / 3, out.len() / self.channels.count());
-        if LANES > 1 && self.channels != Channels::Gray {
-            // Together, the channels share the work of finding each column.
-            dispatch!(backend, lanes => {
-                let planes = thirds(self.planes, pitch).map(|plane| &*plane);
-                R::across(lanes, planes, columns, thirds(out, blocks));
-            });
-        } else {
-            for (plane, out) in self.planes.chunks_exact(pitch).zip(out.chunks_exact_mut(blocks)) {
-                dispatch!(backend, lanes => R::across(lanes, [plane], columns, [out]));
-            }
-        }
+    /// The room for one plane. The last `taps` of a column may lie past the row, with no weight.
+    pub const fn plane_bytes(plan: &Plan, taps: usize) -> usize {
+        let width = (plan.source().width as usize).next_multiple_of(GROUP);
+        (width + taps + ALIGN).next_multiple_of(ALIGN)
+    }
+
+    /// The bytes in a plane.
+    #[inline(always)]
+    pub fn pitch(&self) -> usize {
+        self.planes.len() / 3
+    }
+
+    /// The row in each of the first `N` planes.
+    #[inline(always)]
+    pub fn planes<const N: usize>(&self) -> [&[u8]; N] {
+        // Whole groups are mirrored, which brings the spare end of the last one to the front.
+        let start = if self.flip { self.width.next_multiple_of(GROUP) - self.width } else { 0 };
+        let pitch = self.pitch();
+        channels!(N, c => &self.planes[c * pitch + start..][..pitch - start])
     }
 
     pub fn unpack(&mut self, backend: Backend, row: Row<'_>) {
@@ -41,7 +42,7 @@ impl Source<'_> {
 
     #[inline(always)]
     fn unpack_inline(&mut self, lanes: impl Lanes, row: Row<'_>) {
-        let pitch = self.planes.len() / 3;
+        let pitch = self.pitch();
         let [first, green, third] = thirds(self.planes, pitch);
         let to_gray = self.channels == Channels::Gray;
         if !(to_gray && self.format.copy_luma(row, first)) {
@@ -56,7 +57,7 @@ impl Source<'_> {
         }
         if self.flip {
             for plane in self.planes.chunks_exact_mut(pitch).take(self.channels.count()) {
-                plane[..self.width].reverse();
+                lanes.mirror(&mut plane[..self.width.next_multiple_of(GROUP)]);
             }
         }
     }

@@ -1,101 +1,103 @@
 //! The row stages that serve every recipe: unpack, resample across, resample down, store.
 //!
-//! Between the stages a row is planar, so each of them is a plain loop over one channel.
+//! A source row is unpacked to planes. The other stages work on a vector of columns at a time.
 
-use bytemuck::{Pod, cast_slice};
+use core::mem::replace;
+
+use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::outlet::Outlet;
 use super::scratch::Arena;
 use super::source::Source;
 use super::tone::Tone;
-use crate::backend::stream::prefetch;
-use crate::backend::{ALIGN, LANES, dispatch};
+use crate::backend::{LANES, Lanes, channels, dispatch, prefetch, with_channels};
 use crate::filter::antialiased::Antialiased;
-use crate::filter::copy::Unchanged;
-use crate::filter::{Axis, Columns, Level, Method, Resampler, Ring, Span, with_resampler};
+use crate::filter::{Axis, Block, Columns, Method, Resampler, Span, with_resampler};
 use crate::rows::Strip;
 use crate::{Backend, PixelFormat, Plan};
 
-/// The bytes of each part of the scratch buffer.
-struct Parts {
-    planes: usize,
-    starts: usize,
-    column_weights: usize,
-    ring: usize,
-    row_weights: usize,
-    levels: usize,
+/// Whether the last source row of a span is resampled across in the loop that stores the output
+/// row. Stores to memory are what limits a large processor, and arithmetic can hide behind them.
+const FUSES: bool = LANES > 1;
+
+/// How many vectors that row is ahead of the output, so that neither waits for the other.
+const LEAD: usize = 4;
+
+/// The last few source rows, after resampling across. Row `y` is in slot `y % slots`.
+struct Ring<'a> {
+    bytes: &'a mut [u8],
+    slots: usize,
 }
 
-impl Parts {
-    const fn of(plan: &Plan) -> Self {
-        let (method, channels) = (Method::of(plan), plan.recipe().channels.count());
-        let needs = method.needs(plan);
-        let columns = (plan.crop().size.width as usize).next_multiple_of(LANES);
-        // The last taps of a column may lie past the row's end, with no weight.
-        let plane =
-            (plan.source().width as usize + needs.column_weights + ALIGN).next_multiple_of(ALIGN);
-        let ring_columns = if method.goes_down_first(plan) { plane } else { columns };
-        Self {
-            planes: 3 * plane,
-            starts: if needs.column_weights == 0 { 0 } else { 4 * columns },
-            column_weights: needs.column_weights.saturating_mul(4 * columns),
-            ring: needs.rows.saturating_mul(channels * ring_columns * needs.partial_bytes),
-            row_weights: 4 * needs.rows,
-            levels: if method.goes_down_first(plan) { channels * columns } else { 0 },
-        }
+impl Ring<'_> {
+    /// The first block of row `y`, if a row has `pitch` of them.
+    #[inline(always)]
+    fn start(&self, y: u32, pitch: usize) -> usize {
+        (y % self.slots as u32) as usize * pitch
     }
 }
 
 pub(super) struct Stages<'a> {
     backend: Backend,
     method: Method,
-    down_first: bool,
     source: Source<'a>,
     columns: Columns<'a>,
     vertical: Axis,
-    ring: &'a mut [u8],
+    ring: Ring<'a>,
     row_weights: &'a mut [u32],
-    /// The finished row, when resampling goes down first.
-    levels: &'a mut [u8],
+    /// When resampling goes down first, `ring` holds unpacked rows, and this the finished one.
+    finished: Option<Ring<'a>>,
     tone: Tone<'a>,
-    outlet: Outlet<'a>,
-    height: u32,
+    /// The output's columns.
+    width: usize,
     /// The output row to make next.
     next: u32,
 }
 
 impl<'a> Stages<'a> {
+    /// The bytes of each part of the scratch buffer.
+    const fn parts(plan: &Plan) -> [usize; 6] {
+        let (method, channels) = (Method::of(plan), plan.recipe().channels.count());
+        let needs = method.needs(plan);
+        let plane = Source::plane_bytes(plan, needs.column_weights);
+        let columns = (plan.crop().size.width as usize).next_multiple_of(LANES);
+        let (ring_columns, finished) =
+            if method.goes_down_first(plan) { (plane, channels * columns) } else { (columns, 0) };
+        let ring = needs.rows.saturating_mul(channels * ring_columns * needs.partial_bytes);
+        [
+            3 * plane,
+            Columns::scratch_bytes(plan),
+            ring,
+            4 * needs.rows,
+            finished,
+            Tone::scratch_bytes(plan),
+        ]
+    }
+
     pub const fn scratch_bytes(plan: &Plan) -> usize {
-        let Parts { planes, starts, column_weights, ring, row_weights, levels } = Parts::of(plan);
-        let (tone, outlet) = (Tone::scratch_bytes(plan), Outlet::scratch_bytes(plan));
-        Arena::total(&[planes, starts, column_weights, ring, row_weights, levels, tone, outlet])
+        Arena::total(&Self::parts(plan))
     }
 
     pub fn new(plan: &Plan, format: PixelFormat, backend: Backend, mut arena: Arena<'a>) -> Self {
-        let (parts, method, [horizontal, vertical]) =
-            (Parts::of(plan), Method::of(plan), Axis::of(plan));
-        let size = plan.crop().size;
-        let (starts, column_weights) = (arena.take(parts.starts), arena.take(parts.column_weights));
-        with_resampler!(method, R => fill_columns::<R>(&horizontal, size.width, starts, column_weights));
+        let [planes, columns, ring, row_weights, finished, tone] = Self::parts(plan);
+        let (method, [_, vertical]) = (Method::of(plan), Axis::of(plan));
         Self {
             backend,
             method,
-            down_first: method.goes_down_first(plan),
             source: Source {
                 format,
                 width: plan.source().width as usize,
                 flip: plan.flipped(),
                 channels: plan.recipe().channels,
-                planes: arena.take(parts.planes),
+                planes: arena.take(planes),
             },
-            columns: Columns { axis: horizontal, starts, weights: column_weights },
+            columns: Columns::new(plan, backend, arena.take(columns)),
             vertical,
-            ring: arena.take(parts.ring),
-            row_weights: arena.take(parts.row_weights),
-            levels: arena.take(parts.levels),
-            tone: Tone::new(plan, arena.take(Tone::scratch_bytes(plan))),
-            outlet: Outlet::new(plan, backend, arena.take(Outlet::scratch_bytes(plan))),
-            height: size.height,
+            ring: Ring { bytes: arena.take(ring), slots: method.needs(plan).rows },
+            row_weights: arena.take(row_weights),
+            finished: (finished > 0).then(|| Ring { bytes: arena.take(finished), slots: 1 }),
+            tone: Tone::new(plan, arena.take(tone)),
+            width: plan.crop().size.width as usize,
             next: 0,
         }
     }
@@ -104,109 +106,149 @@ impl<'a> Stages<'a> {
         self.next = 0;
     }
 
-    pub fn push(&mut self, strip: &Strip<'_>, tensor: &mut [u8]) {
+    pub fn push(&mut self, plan: &Plan, strip: &Strip<'_>, tensor: &mut [u8]) {
+        let mut outlet = Outlet::new(plan, self.backend, tensor, pixels_before(plan, self.next));
         let mut y = strip.first;
-        while self.next < self.height {
+        while self.next < plan.content().size.height {
             let Span { first, last } =
                 with_resampler!(self.method, R => R::span(&self.vertical, self.next));
+            let mut begun = None;
             y = y.max(first);
             while y <= last && y < strip.end {
                 if LANES > 1 && y + 2 < strip.end {
                     prefetch(strip.row(y + 2).pixels);
                 }
                 self.source.unpack(self.backend, strip.row(y));
-                with_resampler!(self.method, R => self.take_row::<R>(y));
+                if self.finished.is_some() {
+                    self.keep_planes(y);
+                } else {
+                    begun = (FUSES && y == last).then_some(y);
+                    self.take(y, if begun.is_some() { LEAD } else { usize::MAX });
+                }
                 y += 1;
             }
             if last >= strip.end {
                 break;
             }
-            if self.down_first {
-                self.write_down_first(tensor);
-            } else {
-                with_resampler!(self.method, R => self.write::<R>(tensor));
+            if self.next == 0 {
+                self.tone.pad(self.backend, &mut outlet, pixels_to_row(plan, 0));
             }
+            match self.finished.take() {
+                Some(finished) => self.write_down_first(&mut outlet, finished),
+                None => self.write(self.method, &mut outlet, begun),
+            }
+            let end = pixels_to_row(plan, self.next) + self.width;
             self.next += 1;
+            self.tone.pad(self.backend, &mut outlet, pixels_before(plan, self.next) - end);
         }
-        self.outlet.flush(tensor);
+        outlet.finish();
     }
 
-    /// Puts the unpacked source row `y` in the ring.
-    fn take_row<R: Resampler>(&mut self, y: u32) {
-        let row_bytes = self.ring.len() / self.row_weights.len();
-        let slot = &mut self.ring[y as usize % self.row_weights.len() * row_bytes..][..row_bytes];
-        if self.down_first {
-            slot.copy_from_slice(&self.source.planes[..row_bytes]);
-        } else {
-            self.source.across::<R>(self.backend, self.columns, slot);
+    /// Resamples the unpacked source row `y` across, into the ring, but stops after `most` vectors.
+    fn take(&mut self, y: u32, most: usize) {
+        with_resampler!(self.method, R => with_channels!(self.source.channels, N => {
+            dispatch!(self.backend, lanes => self.take_with::<R, _, N>(lanes, y, most))
+        }));
+    }
+
+    #[inline(always)]
+    fn take_with<R: Resampler, S: Lanes, const N: usize>(&mut self, lanes: S, y: u32, most: usize) {
+        let (planes, columns, pitch) =
+            (self.source.planes(), self.columns.as_vectors::<S>(), self.width.div_ceil(S::LEN));
+        let start = self.ring.start(y, pitch);
+        let row = &mut cast_slice_mut(self.ring.bytes)[start..][..pitch.min(most)];
+        for (at, block) in row.iter_mut().enumerate() {
+            *block = across::<R, S, N>(lanes, planes, columns, at);
         }
     }
 
-    /// Blends the ring into the next output row, in one loop with normalising and storing it.
-    fn write<R: Resampler>(&mut self, tensor: &mut [u8]) {
-        let ring = ring(self.ring, self.row_weights);
-        let levels = R::down(&self.vertical, self.next, ring);
-        emit(self.backend, &mut self.outlet, &self.tone, self.next, levels, tensor);
+    /// Blends the ring into the next output row, and normalises and stores it, all in one loop.
+    /// That loop also takes the rest of a source row that is only `begun`.
+    fn write(&mut self, method: Method, outlet: &mut Outlet<'_>, begun: Option<u32>) {
+        with_resampler!(method, R => with_channels!(self.source.channels, N => {
+            dispatch!(self.backend, lanes => self.write_with::<R, _, N>(lanes, outlet, begun))
+        }));
     }
 
-    fn write_down_first(&mut self, tensor: &mut [u8]) {
-        let ring = ring(self.ring, self.row_weights);
-        let blended = &mut self.source.planes.as_chunks_mut().0[..ring.pitch];
-        dispatch!(self.backend, _ => {
-            let levels = Antialiased::down(&self.vertical, self.next, ring);
-            for (at, out) in blended.iter_mut().enumerate() {
-                *out = levels(at);
-            }
-        });
-        self.source.across::<Antialiased>(self.backend, self.columns, self.levels);
-        let levels = Unchanged::down(
-            &self.vertical,
-            self.next,
-            self::ring(self.levels, &mut self.row_weights[..1]),
+    #[inline(always)]
+    fn write_with<R: Resampler, S: Lanes, const N: usize>(
+        &mut self,
+        lanes: S,
+        outlet: &mut Outlet<'_>,
+        begun: Option<u32>,
+    ) {
+        let pitch = self.width.div_ceil(S::LEN);
+        let (start, len) = begun.map_or((0, 0), |y| (self.ring.start(y, pitch), pitch));
+        let source = FUSES.then(|| (self.source.planes(), self.columns.as_vectors::<S>()));
+        let ring = cast_slice_mut(self.ring.bytes);
+        let down = R::down::<S, N>(lanes, &self.vertical, self.next, pitch, self.row_weights);
+        self.tone.store::<R, S, N>(
+            lanes,
+            outlet,
+            self.width,
+            #[inline(always)]
+            |at| {
+                if let Some((planes, columns)) = source
+                    && at + LEAD < len
+                {
+                    ring[start + at + LEAD] = across::<R, S, N>(lanes, planes, columns, at + LEAD);
+                }
+                down(ring, at)
+            },
         );
-        emit(self.backend, &mut self.outlet, &self.tone, self.next, levels, tensor);
+    }
+
+    /// Puts the unpacked source row `y` in the ring as it is.
+    fn keep_planes(&mut self, y: u32) {
+        let bytes = self.ring.bytes.len() / self.ring.slots;
+        let start = self.ring.start(y, bytes);
+        self.ring.bytes[start..][..bytes].copy_from_slice(&self.source.planes[..bytes]);
+    }
+
+    fn write_down_first(&mut self, outlet: &mut Outlet<'_>, finished: Ring<'a>) {
+        dispatch!(self.backend, lanes => self.blend_planes(lanes));
+        // The rest is a pass of one row, with `finished` as its ring.
+        let unpacked = replace(&mut self.ring, finished);
+        self.take(0, usize::MAX);
+        self.write(Method::Copy, outlet, None);
+        self.finished = Some(replace(&mut self.ring, unpacked));
+    }
+
+    /// Blends a ring of unpacked rows into the source's planes.
+    #[inline(always)]
+    fn blend_planes<S: Lanes>(&mut self, lanes: S) {
+        let pitch = self.ring.bytes.len() / self.ring.slots / S::LEN;
+        let down =
+            Antialiased::down::<S, 1>(lanes, &self.vertical, self.next, pitch, self.row_weights);
+        for (at, blended) in cast_slice_mut(self.source.planes)[..pitch].iter_mut().enumerate() {
+            *blended = lanes.narrow::<u8>(down(cast_slice(self.ring.bytes), at)[0]);
+        }
     }
 }
 
-fn ring<'a, T: Pod>(rows: &'a [u8], weights: &'a mut [u32]) -> Ring<'a, T> {
-    let blocks = cast_slice(rows);
-    Ring { blocks, pitch: blocks.len() / weights.len(), weights }
+/// Vector `at` of a row of the ring.
+#[inline(always)]
+fn across<R: Resampler, S: Lanes, const N: usize>(
+    lanes: S,
+    planes: [&[u8]; N],
+    columns: Columns<'_, S::Array<u32>>,
+    at: usize,
+) -> Block<S, R::Partial, N> {
+    let partials = R::across(lanes, planes, columns, at);
+    channels!(N, c => lanes.narrow(partials[c]))
 }
 
-fn emit<L: Level>(
-    backend: Backend,
-    outlet: &mut Outlet<'_>,
-    tone: &Tone<'_>,
-    index: u32,
-    levels: impl Fn(usize) -> [L; LANES],
-    tensor: &mut [u8],
-) {
-    dispatch!(backend, lanes => {
-        // Moved here, it stays in registers.
-        let levels = levels;
-        #[expect(clippy::redundant_closure, reason = "a call through a reference is not inlined")]
-        outlet.write_row(tensor, index, tone, #[inline(always)] |plane, out| {
-            tone.store(lanes, #[inline(always)] |at| levels(at), plane, out);
-        });
-    });
+/// The pixels of the canvas before row `index` of the content.
+fn pixels_to_row(plan: &Plan, index: u32) -> usize {
+    let content = plan.content();
+    (content.y + index) as usize * plan.canvas().width as usize + content.x as usize
 }
 
-/// Fills the tables of [`Columns`]. Lanes past `width` repeat the last column.
-fn fill_columns<R: Resampler>(
-    axis: &Axis,
-    width: u32,
-    starts: &mut [[u32; LANES]],
-    weights: &mut [[u32; LANES]],
-) {
-    let Some(per_block) = weights.len().checked_div(starts.len()) else { return };
-    weights.as_flattened_mut().fill(0);
-    for (block, starts) in starts.iter_mut().enumerate() {
-        for (lane, start) in starts.iter_mut().enumerate() {
-            let mut tap = block * per_block;
-            *start = R::column(axis, ((block * LANES + lane) as u32).min(width - 1), |weight| {
-                weights[tap][lane] = weight;
-                tap += 1;
-            });
-        }
+/// The pixels of the canvas that are written once `rows` rows of the content are.
+fn pixels_before(plan: &Plan, rows: u32) -> usize {
+    match rows {
+        0 => 0,
+        _ if rows == plan.content().size.height => plan.canvas().area() as usize,
+        _ => pixels_to_row(plan, rows),
     }
 }

@@ -1,12 +1,9 @@
 //! From resampled levels to tensor elements: mean, deviation and quantising.
 
-use core::hint::black_box;
-
-use bytemuck::{Pod, cast_slice_mut};
-
-use crate::backend::{LANES, Lanes, block, dispatch};
-use crate::filter::Level;
-use crate::{Backend, Element, Fill, Layout, Plan, Recipe};
+use super::outlet::Outlet;
+use crate::backend::{Lanes, Scalar, channels, dispatch, with_channels};
+use crate::filter::Resampler;
+use crate::{Backend, Channels, Element, Fill, Plan, Recipe};
 
 #[derive(Clone, Copy)]
 struct Normaliser {
@@ -20,8 +17,8 @@ impl Normaliser {
     }
 
     #[inline(always)]
-    fn apply(self, level: f32) -> f32 {
-        (level - self.mean) / self.deviation
+    fn apply<S: Lanes>(self, _: S, levels: S::Floats) -> S::Floats {
+        (levels - self.mean) / self.deviation
     }
 }
 
@@ -44,25 +41,25 @@ impl Quantiser {
         Some(Self { scale, zero_point: zero_point as u8, range: [fewest, fewest + 255.0] })
     }
 
-    /// The element's byte, in two's complement if it is signed.
+    /// Words whose low byte is the element's, in two's complement if it is signed.
     #[inline(always)]
-    fn apply(self, value: f32) -> u8 {
+    fn apply<S: Lanes>(self, lanes: S, values: S::Floats) -> S::Words {
         // This sum has no fraction bits: it rounds half to even, and ends in the integer's bits.
         const NO_FRACTION: f32 = (3 << 22) as f32;
-        let steps = (value / self.scale).max(self.range[0]).min(self.range[1]);
-        ((steps + NO_FRACTION).to_bits() as u8).wrapping_add(self.zero_point)
+        let steps = lanes.clamp(values / self.scale, self.range);
+        lanes.to_bits(steps + NO_FRACTION) + u32::from(self.zero_point)
     }
 }
 
 /// A recipe's last step, for rows of levels and for the padding.
 pub(super) struct Tone<'a> {
+    channels: Channels,
     normalisers: [Normaliser; 3],
     quantiser: Option<Quantiser>,
     /// The byte of each whole level in each channel, so that no pixel needs an FPU.
     pub tables: &'a [[u8; 256]],
-    interleaved: bool,
-    /// The normalised value of the padding in each channel.
-    padding: [f32; 3],
+    /// The bits of the padding's element in each channel.
+    pub padding: [u32; 3],
 }
 
 impl<'a> Tone<'a> {
@@ -79,143 +76,71 @@ impl<'a> Tone<'a> {
         if let Some(quantiser) = quantiser {
             for (table, normaliser) in tables.iter_mut().zip(normalisers) {
                 for (level, byte) in table.iter_mut().enumerate() {
-                    *byte = quantiser.apply(normaliser.apply(level as f32));
+                    *byte = quantiser.apply(Scalar, normaliser.apply(Scalar, level as f32)) as u8;
                 }
             }
         }
-        let padding = normalisers.map(|normaliser| match recipe.fill {
-            Fill::Zero => 0.0,
-            Fill::Level(level) => normaliser.apply(level.into()),
+        let padding = normalisers.map(|normaliser| {
+            let value = match recipe.fill {
+                Fill::Zero => 0.0,
+                Fill::Level(level) => normaliser.apply(Scalar, level.into()),
+            };
+            quantiser.map_or(value.to_bits(), |quantiser| quantiser.apply(Scalar, value))
         });
-        let interleaved = recipe.layout == Layout::Nhwc && recipe.channels.count() > 1;
-        Self { normalisers, quantiser, tables, interleaved, padding }
+        Self { channels: recipe.channels, normalisers, quantiser, tables, padding }
     }
 
-    /// Fills `out`, a run of whole pixels in a `plane` of the tensor, with padding.
-    #[inline]
-    pub fn pad(&self, backend: Backend, plane: usize, out: &mut [u8]) {
-        if !out.is_empty() {
-            dispatch!(backend, _ => {
-                let padding = if self.interleaved { self.padding } else { [self.padding[plane]; 3] };
-                match self.quantiser {
-                    None => repeat(padding, cast_slice_mut(out)),
-                    Some(quantiser) => repeat(padding.map(|value| quantiser.apply(value)), out),
-                }
+    /// Appends `pixels` pixels of padding.
+    pub fn pad(&self, backend: Backend, outlet: &mut Outlet<'_>, pixels: usize) {
+        if pixels > 0 {
+            with_channels!(self.channels, N => dispatch!(backend, lanes => self.pad_with::<_, N>(lanes, outlet, pixels)));
+        }
+    }
+
+    #[inline(always)]
+    fn pad_with<S: Lanes, const N: usize>(&self, lanes: S, outlet: &mut Outlet<'_>, pixels: usize) {
+        let padding = channels!(N, c => lanes.splat(self.padding[c]));
+        match self.quantiser {
+            Some(_) => outlet.write::<S, u8, N>(lanes, pixels, |_| padding),
+            None => outlet.write::<S, u32, N>(lanes, pixels, |_| padding),
+        }
+    }
+
+    /// Appends a row of `pixels` pixels. `levels` gives each vector of them in turn, as `R` does.
+    #[inline(always)]
+    pub fn store<R: Resampler, S: Lanes, const N: usize>(
+        &self,
+        lanes: S,
+        outlet: &mut Outlet<'_>,
+        pixels: usize,
+        mut levels: impl FnMut(usize) -> [S::Words; N],
+    ) {
+        let normalisers = self.normalisers;
+        if let Some(quantiser) = self.quantiser {
+            let tables = &self.tables[..N];
+            outlet.write::<S, u8, N>(lanes, pixels, #[inline(always)] |at| {
+                let levels = levels(at);
+                channels!(N, c => match lanes.look_up(&tables[c], levels[c]) {
+                    Some(elements) if R::IS_WHOLE => elements,
+                    _ => quantiser.apply(lanes, normalisers[c].apply(lanes, floats::<R, S>(lanes, levels[c]))),
+                })
+            });
+        } else if S::LEN > 1 && normalisers.iter().all(|normaliser| normaliser.deviation == 1.0) {
+            // Dividing by 1 changes nothing, and is the slowest step of the pass.
+            outlet.write::<S, u32, N>(lanes, pixels, #[inline(always)] |at| {
+                let levels = levels(at);
+                channels!(N, c => lanes.to_bits(floats::<R, S>(lanes, levels[c]) - normalisers[c].mean))
+            });
+        } else {
+            outlet.write::<S, u32, N>(lanes, pixels, #[inline(always)] |at| {
+                let levels = levels(at);
+                channels!(N, c => lanes.to_bits(normalisers[c].apply(lanes, floats::<R, S>(lanes, levels[c]))))
             });
         }
     }
-
-    /// Fills `out`, the content of one row in a `plane` of the tensor.
-    ///
-    /// `levels` gives each block of the row, with the channels one after another.
-    #[inline(always)]
-    pub fn store<S: Lanes, L: Level>(
-        &self,
-        lanes: S,
-        levels: impl Fn(usize) -> [L; LANES],
-        plane: usize,
-        out: &mut [u8],
-    ) {
-        let normalisers = self.normalisers;
-        match self.quantiser {
-            Some(quantiser) => self.map(
-                lanes,
-                levels,
-                plane,
-                out,
-                #[inline(always)]
-                |channel, level| match level.whole() {
-                    Some(level) if !S::IS_WIDE => self.tables[channel][usize::from(level)],
-                    _ => quantiser.apply(normalisers[channel].apply(level.into())),
-                },
-            ),
-            // Dividing by 1 changes nothing, and is the slowest step of the pass.
-            None if S::IS_WIDE
-                && normalisers.iter().all(|normaliser| normaliser.deviation == 1.0) =>
-            {
-                self.map(
-                    lanes,
-                    levels,
-                    plane,
-                    cast_slice_mut(out),
-                    #[inline(always)]
-                    |channel, level| level.into() - normalisers[channel].mean,
-                );
-            }
-            None => self.map(
-                lanes,
-                levels,
-                plane,
-                cast_slice_mut(out),
-                #[inline(always)]
-                |channel, level| normalisers[channel].apply(level.into()),
-            ),
-        }
-    }
-
-    /// Converts each level, given its channel, and lays the elements out.
-    #[inline(always)]
-    fn map<L: Level, T: Pod>(
-        &self,
-        lanes: impl Lanes,
-        levels: impl Fn(usize) -> [L; LANES],
-        plane: usize,
-        out: &mut [T],
-        convert: impl Fn(usize, L) -> T,
-    ) {
-        if self.interleaved {
-            let out = out.as_chunks_mut().0;
-            let pitch = out.len().div_ceil(LANES);
-            fill_blocks(
-                out,
-                #[inline(always)]
-                |at| {
-                    let [a, b, c] = [levels(at), levels(pitch + at), levels(2 * pitch + at)];
-                    let planes = [
-                        block(|lane| convert(0, a[lane])),
-                        block(|lane| convert(1, b[lane])),
-                        block(|lane| convert(2, c[lane])),
-                    ];
-                    // Bytes must be finished as vectors, or the compiler picks them apart for the shuffle.
-                    lanes.to_pixels(if LANES > 1 && size_of::<T>() == 1 {
-                        black_box(planes)
-                    } else {
-                        planes
-                    })
-                },
-            );
-        } else {
-            let (first, channel) = (plane * out.len().div_ceil(LANES), plane.min(2));
-            fill_blocks(
-                out,
-                #[inline(always)]
-                |at| {
-                    let levels = levels(first + at);
-                    block(|lane| convert(channel, levels[lane]))
-                },
-            );
-        }
-    }
-}
-
-/// Fills `out` from numbered blocks. The last one may be cut short.
-#[inline(always)]
-fn fill_blocks<T: Copy>(out: &mut [T], make: impl Fn(usize) -> [T; LANES]) {
-    let (blocks, rest) = out.as_chunks_mut();
-    for (at, block) in blocks.iter_mut().enumerate() {
-        *block = make(at);
-        if LANES > 1 {
-            // A block is already a vector. This stops the compiler from vectorising across blocks.
-            black_box(());
-        }
-    }
-    if !rest.is_empty() {
-        rest.copy_from_slice(&make(blocks.len())[..rest.len()]);
-    }
 }
 
 #[inline(always)]
-fn repeat<T: Pod>(pixel: [T; 3], out: &mut [T]) {
-    let [a, b, c] = pixel.each_ref().map(bytemuck::bytes_of);
-    if a == b && b == c { out.fill(pixel[0]) } else { out.as_chunks_mut().0.fill(pixel) }
+fn floats<R: Resampler, S: Lanes>(lanes: S, levels: S::Words) -> S::Floats {
+    if R::IS_WHOLE { lanes.to_floats(levels) } else { lanes.with_bits(levels) }
 }

@@ -1,0 +1,134 @@
+//! The vectors that the row stages compute with.
+
+use core::ops::{Add, BitAnd, Div, Mul, Shr, Sub};
+
+use bytemuck::Pod;
+
+use super::GROUP;
+
+/// An instruction set's vectors, with one column in each lane. The scalar ones are `u32` and `f32`.
+pub(crate) trait Lanes: Copy {
+    /// The lanes in a vector.
+    const LEN: usize;
+    /// Whether it has stores that bypass the cache.
+    const STREAMS: bool;
+
+    type Words: Copy
+        + Add<Output = Self::Words>
+        + Add<u32, Output = Self::Words>
+        + Mul<Output = Self::Words>
+        + Mul<u32, Output = Self::Words>
+        + BitAnd<u32, Output = Self::Words>
+        + Shr<u32, Output = Self::Words>;
+    type Floats: Copy
+        + Add<Output = Self::Floats>
+        + Add<f32, Output = Self::Floats>
+        + Sub<Output = Self::Floats>
+        + Sub<f32, Output = Self::Floats>
+        + Mul<Output = Self::Floats>
+        + Div<f32, Output = Self::Floats>;
+    /// A vector in memory.
+    type Array<T: Pod>: Pod + AsRef<[T]> + AsMut<[T]>;
+    /// An array of words that is aligned for [`stream`](Self::stream).
+    type Line: Pod;
+
+    /// Calls `stage` with this instruction set enabled.
+    fn run<R>(self, stage: impl FnOnce(Self) -> R) -> R;
+
+    fn splat(self, word: u32) -> Self::Words;
+    fn widen<T: Narrow>(self, array: &Self::Array<T>) -> Self::Words;
+    /// Keeps the low bits of each word.
+    fn narrow<T: Narrow>(self, words: Self::Words) -> Self::Array<T>;
+
+    /// The values of words under 2²⁴.
+    fn to_floats(self, words: Self::Words) -> Self::Floats;
+    fn to_bits(self, floats: Self::Floats) -> Self::Words;
+    fn with_bits(self, words: Self::Words) -> Self::Floats;
+    fn min(self, words: Self::Words, most: u32) -> Self::Words;
+    fn clamp(self, floats: Self::Floats, range: [f32; 2]) -> Self::Floats;
+
+    /// The entries for `levels`, unless it computes them faster than it looks them up.
+    fn look_up(self, table: &[u8; 256], levels: Self::Words) -> Option<Self::Words>;
+
+    /// Readies a head, whose first vector is the ascending first pixels of its columns, to be gathered.
+    fn locate(self, head: &mut Head<Self>);
+
+    /// In each plane, the four levels from the first pixel of each column on, the first in the low byte.
+    fn gather<const N: usize>(self, planes: [&[u8]; N], head: &Head<Self>) -> [Self::Words; N];
+
+    /// Reverses whole groups of levels.
+    fn mirror(self, levels: &mut [u8]);
+
+    /// The three channels of a group of pixels.
+    fn to_planes(self, pixels: &[[u8; 3]; GROUP]) -> [[u8; GROUP]; 3];
+
+    /// Three channels, interleaved.
+    fn to_pixels(self, planes: [Self::Words; 3]) -> [Self::Words; 3];
+
+    /// `pending` with the start of `new` from `lane` on, and a vector that starts with the end of
+    /// `new`.
+    fn join(self, pending: Self::Words, lane: usize, new: Self::Words) -> [Self::Words; 2];
+
+    /// Stores past the cache, if it [can](Self::STREAMS). [`fence`](super::fence) must follow
+    /// before `to` is used again.
+    fn stream(self, words: Self::Words, to: &mut Self::Line);
+}
+
+/// Where a vector of columns lies in a source row, in a back end's own form.
+pub(crate) type Head<S> = [<S as Lanes>::Array<u32>; HEAD];
+pub(crate) const HEAD: usize = if cfg!(feature = "simd") { 2 } else { 1 };
+
+/// A type that words are stored in.
+pub(crate) trait Narrow: Pod + Into<u32> {
+    fn low_bits(word: u32) -> Self;
+}
+
+macro_rules! narrow {
+    ($($type:ty),*) => {$(
+        impl Narrow for $type {
+            #[inline(always)]
+            fn low_bits(word: u32) -> Self {
+                word as Self
+            }
+        }
+    )*};
+}
+narrow!(u8, u16, u32);
+
+/// An array with `$value` for each of one or three channels.
+///
+/// A closure might not be inlined, and would then lose the instruction set.
+macro_rules! channels {
+    ($N:expr, $channel:ident => $value:expr) => {{
+        let mut values = [{
+            let $channel = 0;
+            $value
+        }; $N];
+        if $N == 3 {
+            values[1] = {
+                let $channel = 1;
+                $value
+            };
+            values[2] = {
+                let $channel = 2;
+                $value
+            };
+        }
+        values
+    }};
+}
+pub(crate) use channels;
+
+/// Evaluates `$body` with the constant `$N` standing for the number of `$channels`.
+macro_rules! with_channels {
+    ($channels:expr, $N:ident => $body:expr) => {
+        if $channels.count() == 1 {
+            const $N: usize = 1;
+            $body
+        } else {
+            const $N: usize = 3;
+            $body
+        }
+    };
+}
+pub(crate) use with_channels;

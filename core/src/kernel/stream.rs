@@ -1,0 +1,147 @@
+//! Fills one part of a tensor from front to back.
+//!
+//! A store that bypasses the cache must be aligned, and rows rarely start so. A back end that has
+//! such stores therefore rotates each vector of floats in its register: its start completes the
+//! line that is pending, and its end begins the next.
+
+use bytemuck::{bytes_of, cast, cast_slice, cast_slice_mut, pod_align_to_mut};
+
+use crate::backend::{LANES, Lanes, Narrow};
+
+pub(super) struct Stream<'a> {
+    /// The room for what is pending, and for all that is yet to come.
+    rest: &'a mut [u8],
+    /// The alignment of a line, which is 1 if nothing is rotated.
+    alignment: usize,
+    pending: [u32; LANES],
+    /// The lane of `pending` that the next element takes.
+    lane: usize,
+}
+
+const fn rotates<S: Lanes, T>() -> bool {
+    S::STREAMS && size_of::<T>() == 4
+}
+
+impl<'a> Stream<'a> {
+    /// A stream for the back end and type of element that will fill it.
+    #[inline(always)]
+    pub fn new<S: Lanes>(_: S, is_float: bool, part: &'a mut [u8]) -> Self {
+        let alignment = if S::STREAMS && is_float && !part.is_empty() { 4 * S::LEN } else { 1 };
+        let lane = part.as_ptr().addr() % alignment / 4;
+        Self { rest: part, alignment, pending: [0; LANES], lane }
+    }
+
+    /// The bytes of the pending line that lie before this stream's part.
+    #[inline(always)]
+    fn foreign_bytes(&self) -> usize {
+        self.rest.as_ptr().addr() & (self.alignment - 1)
+    }
+
+    /// Whether a [`Run`] can start here.
+    #[inline(always)]
+    pub fn can_run(&self) -> bool {
+        self.foreign_bytes() == 0
+    }
+
+    /// Appends whole vectors, which must all be put in the result.
+    #[inline(always)]
+    pub fn run<S: Lanes, T: Narrow>(
+        &mut self,
+        lanes: S,
+        vectors: usize,
+        bypass: bool,
+    ) -> Run<'_, S, T> {
+        let room = self.take(vectors * size_of::<S::Array<T>>());
+        let home = &mut cast_slice_mut(&mut self.pending)[0];
+        let (arrays, lines) = if rotates::<S, T>() {
+            (&mut [][..], &mut pod_align_to_mut(room).1[..vectors])
+        } else {
+            (cast_slice_mut(room), &mut [][..])
+        };
+        Run { lanes, arrays, lines, bypass, pending: lanes.widen(home), lane: self.lane, home }
+    }
+
+    /// Appends the first `count` lanes of `words`.
+    #[inline(always)]
+    pub fn put<S: Lanes, T: Narrow>(
+        &mut self,
+        lanes: S,
+        words: S::Words,
+        count: usize,
+        bypass: bool,
+    ) {
+        if !rotates::<S, T>() {
+            let elements = lanes.narrow::<T>(words);
+            let bytes = cast_slice(&elements.as_ref()[..count]);
+            return self.take(bytes.len()).copy_from_slice(bytes);
+        }
+        let is_full = self.lane + count >= S::LEN;
+        if is_full && self.can_run() {
+            let mut run = self.run::<S, T>(lanes, 1, bypass);
+            run.put(0, words);
+            run.end();
+        } else {
+            let pending = &mut cast_slice_mut::<_, S::Array<u32>>(&mut self.pending)[0];
+            let [line, next] = lanes.join(lanes.widen(pending), self.lane, words);
+            *pending = lanes.narrow(line);
+            if is_full {
+                self.store_pending(S::LEN);
+                cast_slice_mut(&mut self.pending)[0] = lanes.narrow::<u32>(next);
+            }
+        }
+        self.lane = (self.lane + count) % S::LEN;
+    }
+
+    /// Stores what is still pending.
+    pub fn finish(mut self) {
+        if LANES > 1 {
+            self.store_pending(self.lane);
+        }
+    }
+
+    #[cold]
+    fn store_pending(&mut self, lanes: usize) {
+        let (start, pending) = (self.foreign_bytes(), self.pending);
+        self.take(4 * lanes - start).copy_from_slice(&bytes_of(&pending)[start..4 * lanes]);
+    }
+
+    #[inline(always)]
+    fn take(&mut self, bytes: usize) -> &'a mut [u8] {
+        self.rest.split_off_mut(..bytes).expect("the plan fits the tensor")
+    }
+}
+
+/// Whole vectors of a stream, with all of their state in registers.
+pub(super) struct Run<'a, S: Lanes, T: Narrow> {
+    lanes: S,
+    /// The room, as lines if vectors are rotated.
+    arrays: &'a mut [S::Array<T>],
+    lines: &'a mut [S::Line],
+    bypass: bool,
+    pending: S::Words,
+    lane: usize,
+    home: &'a mut S::Array<u32>,
+}
+
+impl<S: Lanes, T: Narrow> Run<'_, S, T> {
+    /// Stores vector `at`, which is the one after the last.
+    #[inline(always)]
+    pub fn put(&mut self, at: usize, words: S::Words) {
+        if !rotates::<S, T>() {
+            return self.arrays[at] = self.lanes.narrow(words);
+        }
+        let line;
+        [line, self.pending] = self.lanes.join(self.pending, self.lane, words);
+        if self.bypass {
+            self.lanes.stream(line, &mut self.lines[at]);
+        } else {
+            self.lines[at] = cast(self.lanes.narrow::<u32>(line));
+        }
+    }
+
+    /// Follows the last vector. As `Drop`, it would keep the run in memory for unwinding.
+    #[inline(always)]
+    pub fn end(self) {
+        *self.home = self.lanes.narrow(self.pending);
+    }
+}
