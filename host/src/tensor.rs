@@ -3,7 +3,7 @@
 //! Faulting in a fresh batch costs more than filling it, so a dropped tensor returns to its pool.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use memmap2::MmapMut;
 
@@ -39,7 +39,18 @@ impl Dtype {
     }
 }
 
-type Spares = Mutex<Vec<MmapMut>>;
+struct Spares {
+    memory: Mutex<Vec<MmapMut>>,
+    process: u32,
+}
+
+impl Spares {
+    fn lock(&self) -> Option<MutexGuard<'_, Vec<MmapMut>>> {
+        // After a fork, the lock may belong to a thread that is gone.
+        let may_wait = self.process == std::process::id();
+        if may_wait { self.memory.lock().ok() } else { self.memory.try_lock().ok() }
+    }
+}
 
 /// A dense array in row-major order, whose first axis is the batch.
 pub struct Tensor {
@@ -103,9 +114,8 @@ impl fmt::Debug for Tensor {
 
 impl Drop for Tensor {
     fn drop(&mut self) {
-        // Never wait: after a fork, the lock may belong to a thread that is gone.
         if let Some(home) = self.home.upgrade()
-            && let Ok(mut spares) = home.try_lock()
+            && let Some(mut spares) = home.lock()
             && spares.len() < spares.capacity()
         {
             spares.extend(self.memory.take());
@@ -119,7 +129,8 @@ pub(crate) struct Pool(Arc<Spares>);
 impl Pool {
     /// A pool that keeps about `most` spares.
     pub fn new(most: usize) -> Self {
-        Self(Arc::new(Mutex::new(Vec::with_capacity(most))))
+        let memory = Mutex::new(Vec::with_capacity(most));
+        Self(Arc::new(Spares { memory, process: std::process::id() }))
     }
 
     /// A tensor with any content. No axis may be empty.
@@ -131,7 +142,7 @@ impl Pool {
                 "a batch of shape {shape:?} is past the limit of {limit} GiB"
             )));
         }
-        let spare = self.0.try_lock().ok().and_then(|mut spares| spares.pop());
+        let spare = self.0.lock().and_then(|mut spares| spares.pop());
         let memory = match spare.filter(|spare| spare.len() >= len) {
             Some(spare) => spare,
             None => allocate(len)
@@ -150,4 +161,26 @@ fn allocate(len: usize) -> std::io::Result<MmapMut> {
         let _ = memory.advise(memmap2::Advice::HugePage);
     }
     Ok(memory)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_that_meet_at_the_pool_lose_no_memory() {
+        let pool = Pool::new(2);
+        let count_fresh = || {
+            let is_fresh = |_: &u32| {
+                let mut tensor = pool.take(Dtype::U8, vec![1]).unwrap();
+                std::mem::replace(&mut tensor.bytes_mut()[0], 1) == 0
+            };
+            (0..200_000).filter(is_fresh).count()
+        };
+        let fresh = std::thread::scope(|scope| {
+            let other = scope.spawn(count_fresh);
+            count_fresh() + other.join().unwrap()
+        });
+        assert!(fresh <= 2, "{fresh} tensors were fresh");
+    }
 }
