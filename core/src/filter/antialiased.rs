@@ -60,8 +60,8 @@ impl Triangle {
 }
 
 #[inline(always)]
-fn levels<S: Lanes, const N: usize>(lanes: S, sums: [S::Words; N]) -> [S::Words; N] {
-    channels!(N, c => lanes.min(sums[c] >> SHIFT, 255))
+fn levels<S: Lanes>(lanes: S, sums: S::Words) -> S::Words {
+    lanes.min(sums >> SHIFT, 255)
 }
 
 impl Resampler for Antialiased {
@@ -84,7 +84,7 @@ impl Resampler for Antialiased {
         planes: [&[u8]; N],
         columns: Columns<'_, S::Array<u32>>,
         at: usize,
-    ) -> [S::Words; N] {
+    ) -> Block<S, u8, N> {
         let (mut sums, mut planes) = ([lanes.splat(HALF); N], planes);
         let (head, weights) = columns.table[at * (HEAD + columns.taps)..]
             .split_first_chunk()
@@ -98,7 +98,7 @@ impl Resampler for Antialiased {
             }
             planes = channels!(N, c => &planes[c][4..]);
         }
-        levels(lanes, sums)
+        channels!(N, c => lanes.narrow(levels(lanes, sums[c])))
     }
 
     #[inline(always)]
@@ -121,7 +121,7 @@ impl Resampler for Antialiased {
                 let partials = &ring[slot * pitch + at];
                 sums = channels!(N, c => sums[c] + lanes.widen(&partials[c]) * weight);
             }
-            levels(lanes, sums)
+            channels!(N, c => levels(lanes, sums[c]))
         }
     }
 }

@@ -21,13 +21,13 @@ impl Resampler for Unchanged {
 
     #[inline(always)]
     fn across<S: Lanes, const N: usize>(
-        lanes: S,
+        _: S,
         planes: [&[u8]; N],
         columns: Columns<'_, S::Array<u32>>,
         at: usize,
-    ) -> [S::Words; N] {
+    ) -> Block<S, u8, N> {
         let start = columns.skipped + at * S::LEN;
-        channels!(N, c => lanes.widen::<u8>(bytemuck::from_bytes(&planes[c][start..start + S::LEN])))
+        channels!(N, c => *bytemuck::from_bytes(&planes[c][start..start + S::LEN]))
     }
 
     #[inline(always)]

@@ -53,11 +53,11 @@ impl Resampler for Fixed {
         planes: [&[u8]; N],
         columns: Columns<'_, S::Array<u32>>,
         at: usize,
-    ) -> [S::Words; N] {
+    ) -> Block<S, u16, N> {
         let (pairs, weights) = pairs_across(lanes, planes, columns, at);
         // The masks show the compiler that 16-bit multiplies will do.
         let (left, right) = (weights & 0xfff, (weights >> 16) & 0xfff);
-        channels!(N, c => (pairs[c][0] * left + pairs[c][1] * right) >> 4)
+        channels!(N, c => lanes.narrow((pairs[c][0] * left + pairs[c][1] * right) >> 4))
     }
 
     #[inline(always)]
@@ -73,7 +73,10 @@ impl Resampler for Fixed {
         #[inline(always)]
         move |ring, at| {
             let pairs = pairs_down(lanes, ring, span, pitch, at);
-            channels!(N, c => (((pairs[c][0] * upper) >> 16) + ((pairs[c][1] * lower) >> 16) + 2) >> 2)
+            channels!(N, c => {
+                let [top, bottom] = pairs[c];
+                (((top * upper) >> 16) + ((bottom * lower) >> 16) + 2) >> 2
+            })
         }
     }
 }

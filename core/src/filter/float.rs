@@ -17,7 +17,7 @@ fn taps(axis: &Axis, index: u32) -> (Span, f32) {
 }
 
 #[inline(always)]
-fn blend<S: Lanes>(lanes: S, [from, to]: [S::Floats; 2], fraction: S::Words) -> S::Words {
+fn blend<S: Lanes>(lanes: S, from: S::Floats, to: S::Floats, fraction: S::Words) -> S::Words {
     lanes.to_bits(from + (to - from) * lanes.with_bits(fraction))
 }
 
@@ -41,9 +41,12 @@ impl Resampler for Float {
         planes: [&[u8]; N],
         columns: Columns<'_, S::Array<u32>>,
         at: usize,
-    ) -> [S::Words; N] {
+    ) -> Block<S, u32, N> {
         let (pairs, fraction) = pairs_across(lanes, planes, columns, at);
-        channels!(N, c => blend(lanes, [lanes.to_floats(pairs[c][0]), lanes.to_floats(pairs[c][1])], fraction))
+        channels!(N, c => {
+            let [left, right] = pairs[c];
+            lanes.narrow(blend(lanes, lanes.to_floats(left), lanes.to_floats(right), fraction))
+        })
     }
 
     #[inline(always)]
@@ -59,7 +62,10 @@ impl Resampler for Float {
         #[inline(always)]
         move |ring, at| {
             let pairs = pairs_down(lanes, ring, span, pitch, at);
-            channels!(N, c => blend(lanes, [lanes.with_bits(pairs[c][0]), lanes.with_bits(pairs[c][1])], fraction))
+            channels!(N, c => {
+                let [top, bottom] = pairs[c];
+                blend(lanes, lanes.with_bits(top), lanes.with_bits(bottom), fraction)
+            })
         }
     }
 }

@@ -93,7 +93,7 @@ pub(crate) trait Resampler {
         planes: [&[u8]; N],
         columns: Columns<'_, S::Array<u32>>,
         at: usize,
-    ) -> [S::Words; N];
+    ) -> Block<S, Self::Partial, N>;
 
     /// Output row `index`, as a function that blends vector `at` of the rows in a ring.
     ///

@@ -43,9 +43,44 @@ impl<'a> Outlet<'a> {
         mut make: impl FnMut(usize) -> [S::Words; N],
     ) {
         let (interleaved, bypass) = (N == 3 && self.interleaved, self.bypass);
-        let [a, b, c] = &mut self.streams;
-        let can_run = !S::STREAMS || (a.can_run() && b.can_run() && c.can_run());
-        let whole = if can_run { pixels / S::LEN } else { 0 };
+        let vectors = pixels.div_ceil(S::LEN);
+        let can_run = !S::STREAMS || self.streams.iter().all(Stream::can_run);
+        // The `min` shows the compiler that `make` stays in bounds.
+        let whole = if can_run { vectors.min(pixels / S::LEN) } else { 0 };
+        if S::LEN > 1 && interleaved {
+            self.run::<S, T, N>(lanes, true, whole, &mut make);
+        } else {
+            // On a microcontroller, flash counts for more than the branch in a shared loop.
+            self.run::<S, T, N>(lanes, S::LEN == 1 && interleaved, whole, &mut make);
+        }
+        if S::LEN == 1 {
+            return;
+        }
+        for at in whole..vectors {
+            let (planes, count) = (make(at), S::LEN.min(pixels - at * S::LEN));
+            if interleaved {
+                let parts = lanes.to_pixels([planes[0], planes[1], planes[2]]);
+                for (part, start) in parts.into_iter().zip((0..3 * count).step_by(S::LEN)) {
+                    self.streams[0].put::<S, T>(lanes, part, S::LEN.min(3 * count - start), bypass);
+                }
+            } else {
+                for (stream, plane) in self.streams.iter_mut().zip(planes) {
+                    stream.put::<S, T>(lanes, plane, count, bypass);
+                }
+            }
+        }
+    }
+
+    /// Appends the first `whole` vectors of pixels.
+    #[inline(always)]
+    fn run<S: Lanes, T: Narrow, const N: usize>(
+        &mut self,
+        lanes: S,
+        interleaved: bool,
+        whole: usize,
+        make: &mut impl FnMut(usize) -> [S::Words; N],
+    ) {
+        let (bypass, [a, b, c]) = (self.bypass, &mut self.streams);
         let (first, others) = if interleaved { (3 * whole, 0) } else { (whole, whole * (N / 3)) };
         let mut a = a.run::<S, T>(lanes, first, bypass);
         let mut b = b.run::<S, T>(lanes, others, bypass);
@@ -68,22 +103,6 @@ impl<'a> Outlet<'a> {
         a.end();
         b.end();
         c.end();
-        if S::LEN == 1 {
-            return;
-        }
-        for at in whole..pixels.div_ceil(S::LEN) {
-            let (planes, count) = (make(at), S::LEN.min(pixels - at * S::LEN));
-            if interleaved {
-                let parts = lanes.to_pixels([planes[0], planes[1], planes[2]]);
-                for (part, start) in parts.into_iter().zip((0..3 * count).step_by(S::LEN)) {
-                    self.streams[0].put::<S, T>(lanes, part, S::LEN.min(3 * count - start), bypass);
-                }
-            } else {
-                for (stream, plane) in self.streams.iter_mut().zip(planes) {
-                    stream.put::<S, T>(lanes, plane, count, bypass);
-                }
-            }
-        }
     }
 
     /// Makes all that was written visible in the tensor.

@@ -158,7 +158,7 @@ impl<'a> Stages<'a> {
         let start = self.ring.start(y, pitch);
         let row = &mut cast_slice_mut(self.ring.bytes)[start..][..pitch.min(most)];
         for (at, block) in row.iter_mut().enumerate() {
-            *block = across::<R, S, N>(lanes, planes, columns, at);
+            *block = R::across::<S, N>(lanes, planes, columns, at);
         }
     }
 
@@ -180,7 +180,7 @@ impl<'a> Stages<'a> {
         let pitch = self.width.div_ceil(S::LEN);
         let (start, len) = begun.map_or((0, 0), |y| (self.ring.start(y, pitch), pitch));
         let source = FUSES.then(|| (self.source.planes(), self.columns.as_vectors::<S>()));
-        let ring = cast_slice_mut(self.ring.bytes);
+        let ring: &mut [Block<S, R::Partial, N>] = cast_slice_mut(self.ring.bytes);
         let down = R::down::<S, N>(lanes, &self.vertical, self.next, pitch, self.row_weights);
         self.tone.store::<R, S, N>(
             lanes,
@@ -191,7 +191,12 @@ impl<'a> Stages<'a> {
                 if let Some((planes, columns)) = source
                     && at + LEAD < len
                 {
-                    ring[start + at + LEAD] = across::<R, S, N>(lanes, planes, columns, at + LEAD);
+                    let (to, block) = (
+                        &mut ring[start + at + LEAD],
+                        R::across::<S, N>(lanes, planes, columns, at + LEAD),
+                    );
+                    // Copied whole, a block of bytes would take a detour through the stack.
+                    channels!(N, c => to[c] = block[c]);
                 }
                 down(ring, at)
             },
@@ -224,18 +229,6 @@ impl<'a> Stages<'a> {
             *blended = lanes.narrow::<u8>(down(cast_slice(self.ring.bytes), at)[0]);
         }
     }
-}
-
-/// Vector `at` of a row of the ring.
-#[inline(always)]
-fn across<R: Resampler, S: Lanes, const N: usize>(
-    lanes: S,
-    planes: [&[u8]; N],
-    columns: Columns<'_, S::Array<u32>>,
-    at: usize,
-) -> Block<S, R::Partial, N> {
-    let partials = R::across(lanes, planes, columns, at);
-    channels!(N, c => lanes.narrow(partials[c]))
 }
 
 /// The pixels of the canvas before row `index` of the content.
