@@ -42,6 +42,8 @@ pub(crate) trait Lanes: Copy {
 
     /// The values of words under 2²⁴.
     fn to_floats(self, words: Self::Words) -> Self::Floats;
+    /// `to` less `from`, for such words.
+    fn difference(self, from: Self::Words, to: Self::Words) -> Self::Floats;
     fn to_bits(self, floats: Self::Floats) -> Self::Words;
     fn with_bits(self, words: Self::Words) -> Self::Floats;
     fn min(self, words: Self::Words, most: u32) -> Self::Words;

@@ -37,6 +37,10 @@ impl Lanes for Scalar {
         word as f32
     }
 
+    fn difference(self, from: u32, to: u32) -> f32 {
+        (to as i32 - from as i32) as f32
+    }
+
     fn to_bits(self, float: f32) -> u32 {
         float.to_bits()
     }

@@ -100,6 +100,11 @@ impl<S: Wide> Lanes for S {
     }
 
     #[inline(always)]
+    fn difference(self, from: S::u32s, to: S::u32s) -> S::f32s {
+        self.to_floats(to - from)
+    }
+
+    #[inline(always)]
     fn to_bits(self, floats: S::f32s) -> S::u32s {
         floats.bitcast()
     }

@@ -46,6 +46,12 @@ impl Wide for Avx512 {
     const STREAMS: bool = true;
 
     #[inline(always)]
+    fn permute(self, words: u32x16<Self>, from: u32x16<Self>) -> u32x16<Self> {
+        // SAFETY: the token proves AVX-512.
+        unsafe { _mm512_permutexvar_epi32(from.into(), words.into()) }.simd_into(self)
+    }
+
+    #[inline(always)]
     fn stream(self, words: u32x16<Self>, to: &mut __m512i) {
         // SAFETY: the token proves AVX-512, the type of `to` its alignment, and the caller fences.
         unsafe { _mm512_stream_si512(to, words.into()) }

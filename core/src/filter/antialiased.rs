@@ -74,8 +74,14 @@ impl Resampler for Antialiased {
         triangle.span.first
     }
 
-    fn span(axis: &Axis, index: u32) -> Span {
-        Triangle::new(axis, index).span
+    fn row(axis: &Axis, index: u32, weights: &mut [u32]) -> Span {
+        let triangle = Triangle::new(axis, index);
+        // The weights go by slot of the ring, so that the inner loop needs no row lookup.
+        weights.fill(0);
+        for (y, weight) in triangle.weights() {
+            weights[y as usize % weights.len()] = weight;
+        }
+        triangle.span
     }
 
     #[inline(always)]
@@ -104,16 +110,10 @@ impl Resampler for Antialiased {
     #[inline(always)]
     fn down<S: Lanes, const N: usize>(
         lanes: S,
-        axis: &Axis,
-        index: u32,
+        _: Span,
+        weights: &[u32],
         pitch: usize,
-        weights: &mut [u32],
     ) -> impl Fn(&[Block<S, u8, N>], usize) -> [S::Words; N] {
-        // The weights go by slot of the ring, so that the inner loop needs no row lookup.
-        weights.fill(0);
-        for (y, weight) in Triangle::new(axis, index).weights() {
-            weights[y as usize % weights.len()] = weight;
-        }
         #[inline(always)]
         move |ring, at| {
             let mut sums = [lanes.splat(HALF); N];

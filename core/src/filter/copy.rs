@@ -15,7 +15,7 @@ impl Resampler for Unchanged {
         axis.skipped + index
     }
 
-    fn span(axis: &Axis, index: u32) -> Span {
+    fn row(axis: &Axis, index: u32, _: &mut [u32]) -> Span {
         Span { first: axis.skipped + index, last: axis.skipped + index }
     }
 
@@ -33,10 +33,9 @@ impl Resampler for Unchanged {
     #[inline(always)]
     fn down<S: Lanes, const N: usize>(
         lanes: S,
-        _: &Axis,
-        _: u32,
+        _: Span,
+        _: &[u32],
         _: usize,
-        _: &mut [u32],
     ) -> impl Fn(&[Block<S, u8, N>], usize) -> [S::Words; N] {
         #[inline(always)]
         move |ring, at| channels!(N, c => lanes.widen(&ring[at][c]))

@@ -43,8 +43,10 @@ impl Resampler for Fixed {
         start
     }
 
-    fn span(axis: &Axis, index: u32) -> Span {
-        row_taps(axis, index).0
+    fn row(axis: &Axis, index: u32, weights: &mut [u32]) -> Span {
+        let (span, pair) = row_taps(axis, index);
+        weights.copy_from_slice(&pair.map(u32::from));
+        span
     }
 
     #[inline(always)]
@@ -63,13 +65,11 @@ impl Resampler for Fixed {
     #[inline(always)]
     fn down<S: Lanes, const N: usize>(
         lanes: S,
-        axis: &Axis,
-        index: u32,
+        span: Span,
+        weights: &[u32],
         pitch: usize,
-        _: &mut [u32],
     ) -> impl Fn(&[Block<S, u16, N>], usize) -> [S::Words; N] {
-        let (span, weights) = row_taps(axis, index);
-        let [upper, lower] = weights.map(u32::from);
+        let (upper, lower) = (weights[0] & 0xfff, weights[1] & 0xfff);
         #[inline(always)]
         move |ring, at| {
             let pairs = pairs_down(lanes, ring, span, pitch, at);

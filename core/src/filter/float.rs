@@ -17,8 +17,8 @@ fn taps(axis: &Axis, index: u32) -> (Span, f32) {
 }
 
 #[inline(always)]
-fn blend<S: Lanes>(lanes: S, from: S::Floats, to: S::Floats, fraction: S::Words) -> S::Words {
-    lanes.to_bits(from + (to - from) * lanes.with_bits(fraction))
+fn blend<S: Lanes>(lanes: S, from: S::Floats, rise: S::Floats, fraction: S::Words) -> S::Words {
+    lanes.to_bits(from + rise * lanes.with_bits(fraction))
 }
 
 impl Resampler for Float {
@@ -31,8 +31,10 @@ impl Resampler for Float {
         span.first
     }
 
-    fn span(axis: &Axis, index: u32) -> Span {
-        taps(axis, index).0
+    fn row(axis: &Axis, index: u32, weights: &mut [u32]) -> Span {
+        let (span, fraction) = taps(axis, index);
+        weights[0] = fraction.to_bits();
+        span
     }
 
     #[inline(always)]
@@ -45,26 +47,24 @@ impl Resampler for Float {
         let (pairs, fraction) = pairs_across(lanes, planes, columns, at);
         channels!(N, c => {
             let [left, right] = pairs[c];
-            lanes.narrow(blend(lanes, lanes.to_floats(left), lanes.to_floats(right), fraction))
+            lanes.narrow(blend(lanes, lanes.to_floats(left), lanes.difference(left, right), fraction))
         })
     }
 
     #[inline(always)]
     fn down<S: Lanes, const N: usize>(
         lanes: S,
-        axis: &Axis,
-        index: u32,
+        span: Span,
+        weights: &[u32],
         pitch: usize,
-        _: &mut [u32],
     ) -> impl Fn(&[Block<S, u32, N>], usize) -> [S::Words; N] {
-        let (span, fraction) = taps(axis, index);
-        let fraction = lanes.splat(fraction.to_bits());
+        let fraction = lanes.splat(weights[0]);
         #[inline(always)]
         move |ring, at| {
             let pairs = pairs_down(lanes, ring, span, pitch, at);
             channels!(N, c => {
-                let [top, bottom] = pairs[c];
-                blend(lanes, lanes.with_bits(top), lanes.with_bits(bottom), fraction)
+                let (top, bottom) = (lanes.with_bits(pairs[c][0]), lanes.with_bits(pairs[c][1]));
+                blend(lanes, top, bottom - top, fraction)
             })
         }
     }

@@ -84,8 +84,9 @@ pub(crate) trait Resampler {
     /// Gives each weight of column `index` to `store`, and returns its first source pixel.
     fn column(axis: &Axis, index: u32, store: impl FnMut(u32)) -> u32;
 
-    /// The source rows of output row `index`. Neither end ever moves back.
-    fn span(axis: &Axis, index: u32) -> Span;
+    /// Fills `weights` for output row `index`, and returns its source rows. Neither end of them
+    /// ever moves back.
+    fn row(axis: &Axis, index: u32, weights: &mut [u32]) -> Span;
 
     /// Vector `at` of a source row, resampled across.
     fn across<S: Lanes, const N: usize>(
@@ -95,16 +96,14 @@ pub(crate) trait Resampler {
         at: usize,
     ) -> Block<S, Self::Partial, N>;
 
-    /// Output row `index`, as a function that blends vector `at` of the rows in a ring.
+    /// An output row, as a function that blends vector `at` of the rows in a ring.
     ///
     /// The ring has source row `y` in slot `y % weights.len()`, and a slot has `pitch` blocks.
-    /// `weights` is room for the function.
     fn down<S: Lanes, const N: usize>(
         lanes: S,
-        axis: &Axis,
-        index: u32,
+        span: Span,
+        weights: &[u32],
         pitch: usize,
-        weights: &mut [u32],
     ) -> impl Fn(&[Block<S, Self::Partial, N>], usize) -> Vectors<S, N>;
 }
 

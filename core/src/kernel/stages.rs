@@ -33,7 +33,9 @@ impl Ring<'_> {
     /// The first block of row `y`, if a row has `pitch` of them.
     #[inline(always)]
     fn start(&self, y: u32, pitch: usize) -> usize {
-        (y % self.slots as u32) as usize * pitch
+        // Most rings have two slots, and dividing is slow.
+        let slot = if self.slots == 2 { y % 2 } else { y % self.slots as u32 };
+        slot as usize * pitch
     }
 }
 
@@ -44,7 +46,6 @@ pub(super) struct Stages<'a> {
     columns: Columns<'a>,
     vertical: Axis,
     ring: Ring<'a>,
-    row_weights: &'a mut [u32],
     /// When resampling goes down first, `ring` holds unpacked rows, and this the finished one.
     finished: Option<Ring<'a>>,
     tone: Tone<'a>,
@@ -52,6 +53,9 @@ pub(super) struct Stages<'a> {
     width: usize,
     /// The output row to make next.
     next: u32,
+    /// Its source rows and their weights.
+    span: Span,
+    row_weights: &'a mut [u32],
 }
 
 impl<'a> Stages<'a> {
@@ -81,7 +85,7 @@ impl<'a> Stages<'a> {
     pub fn new(plan: &Plan, format: PixelFormat, backend: Backend, mut arena: Arena<'a>) -> Self {
         let [planes, columns, ring, row_weights, finished, tone] = Self::parts(plan);
         let (method, [_, vertical]) = (Method::of(plan), Axis::of(plan));
-        Self {
+        let mut stages = Self {
             backend,
             method,
             source: Source {
@@ -99,19 +103,27 @@ impl<'a> Stages<'a> {
             tone: Tone::new(plan, arena.take(tone)),
             width: plan.crop().size.width as usize,
             next: 0,
-        }
+            span: Span::default(),
+        };
+        stages.restart();
+        stages
     }
 
     pub fn restart(&mut self) {
-        self.next = 0;
+        self.move_to(0);
+    }
+
+    fn move_to(&mut self, row: u32) {
+        self.next = row;
+        self.span =
+            with_resampler!(self.method, R => R::row(&self.vertical, row, self.row_weights));
     }
 
     pub fn push(&mut self, plan: &Plan, strip: &Strip<'_>, tensor: &mut [u8]) {
         let mut outlet = Outlet::new(plan, self.backend, tensor, pixels_before(plan, self.next));
         let mut y = strip.first;
         while self.next < plan.content().size.height {
-            let Span { first, last } =
-                with_resampler!(self.method, R => R::span(&self.vertical, self.next));
+            let Span { first, last } = self.span;
             let mut begun = None;
             y = y.max(first);
             while y <= last && y < strip.end {
@@ -138,7 +150,7 @@ impl<'a> Stages<'a> {
                 None => self.write(self.method, &mut outlet, begun),
             }
             let end = pixels_to_row(plan, self.next) + self.width;
-            self.next += 1;
+            self.move_to(self.next + 1);
             self.tone.pad(self.backend, &mut outlet, pixels_before(plan, self.next) - end);
         }
         outlet.finish();
@@ -181,7 +193,7 @@ impl<'a> Stages<'a> {
         let (start, len) = begun.map_or((0, 0), |y| (self.ring.start(y, pitch), pitch));
         let source = FUSES.then(|| (self.source.planes(), self.columns.as_vectors::<S>()));
         let ring: &mut [Block<S, R::Partial, N>] = cast_slice_mut(self.ring.bytes);
-        let down = R::down::<S, N>(lanes, &self.vertical, self.next, pitch, self.row_weights);
+        let down = R::down::<S, N>(lanes, self.span, self.row_weights, pitch);
         self.tone.store::<R, S, N>(
             lanes,
             outlet,
@@ -223,8 +235,7 @@ impl<'a> Stages<'a> {
     #[inline(always)]
     fn blend_planes<S: Lanes>(&mut self, lanes: S) {
         let pitch = self.ring.bytes.len() / self.ring.slots / S::LEN;
-        let down =
-            Antialiased::down::<S, 1>(lanes, &self.vertical, self.next, pitch, self.row_weights);
+        let down = Antialiased::down::<S, 1>(lanes, self.span, self.row_weights, pitch);
         for (at, blended) in cast_slice_mut(self.source.planes)[..pitch].iter_mut().enumerate() {
             *blended = lanes.narrow::<u8>(down(cast_slice(self.ring.bytes), at)[0]);
         }
