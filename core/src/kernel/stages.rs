@@ -21,7 +21,7 @@ use crate::{Backend, PixelFormat, Plan};
 const FUSES: bool = LANES > 1;
 
 /// How many vectors that row is ahead of the output, so that neither waits for the other.
-const LEAD: usize = 4;
+const LEAD: usize = 12;
 
 /// The last few source rows, after resampling across. Row `y` is in slot `y % slots`.
 struct Ring<'a> {
