@@ -10,6 +10,8 @@ use super::GROUP;
 pub(crate) trait Lanes: Copy {
     /// The lanes in a vector.
     const LEN: usize;
+    /// The bytes of a row that one shuffle can choose from. A vector has one such window, or two.
+    const WINDOW: usize;
     /// Whether it has stores that bypass the cache.
     const STREAMS: bool;
 
@@ -28,7 +30,7 @@ pub(crate) trait Lanes: Copy {
         + Mul<Output = Self::Floats>
         + Div<f32, Output = Self::Floats>;
     /// A vector in memory.
-    type Array<T: Pod>: Pod + AsRef<[T]> + AsMut<[T]>;
+    type Array<T: Pod>: Pod + AsRef<[T]>;
     /// An array of words that is aligned for [`stream`](Self::stream).
     type Line: Pod;
 
@@ -52,9 +54,6 @@ pub(crate) trait Lanes: Copy {
     /// The entries for `levels`, unless it computes them faster than it looks them up.
     fn look_up(self, table: &[u8; 256], levels: Self::Words) -> Option<Self::Words>;
 
-    /// Readies a head, whose first vector is the ascending first pixels of its columns, to be gathered.
-    fn locate(self, head: &mut Head<Self>);
-
     /// In each plane, the four levels from the first pixel of each column on, the first in the low byte.
     fn gather<const N: usize>(self, planes: [&[u8]; N], head: &Head<Self>) -> [Self::Words; N];
 
@@ -76,9 +75,15 @@ pub(crate) trait Lanes: Copy {
     fn stream(self, words: Self::Words, to: &mut Self::Line);
 }
 
-/// Where a vector of columns lies in a source row, in a back end's own form.
+/// Where a vector of columns lies in a source row.
+///
+/// The first vector has four indices for each column, into windows whose starts are in the second.
+/// For the scalar back end, and if the starts are [`NO_WINDOW`], it has each column's first pixel.
 pub(crate) type Head<S> = [<S as Lanes>::Array<u32>; HEAD];
 pub(crate) const HEAD: usize = if cfg!(feature = "simd") { 2 } else { 1 };
+
+/// Shrinking by more than 4 spreads the columns wider than a window.
+pub(crate) const NO_WINDOW: u32 = u32::MAX;
 
 /// A type that words are stored in.
 pub(crate) trait Narrow: Pod + Into<u32> {

@@ -12,7 +12,7 @@ mod simd;
 #[cfg(all(feature = "simd", target_arch = "x86_64"))]
 mod x86;
 
-pub(crate) use lanes::{HEAD, Head, Lanes, Narrow, channels, with_channels};
+pub(crate) use lanes::{HEAD, Head, Lanes, NO_WINDOW, Narrow, channels, with_channels};
 pub(crate) use scalar::Scalar;
 #[cfg(all(feature = "simd", target_arch = "x86_64"))]
 pub(crate) use x86::{fence, prefetch};
@@ -82,12 +82,12 @@ impl Backend {
         Self::available().last().unwrap_or(Self::SCALAR)
     }
 
-    /// The lanes in a vector.
-    pub(crate) fn lanes(self) -> usize {
-        fn len<S: Lanes>(_: S) -> usize {
-            S::LEN
+    /// Its [`Lanes::LEN`] and [`Lanes::WINDOW`].
+    pub(crate) fn shape(self) -> (usize, usize) {
+        fn shape<S: Lanes>(_: S) -> (usize, usize) {
+            (S::LEN, S::WINDOW)
         }
-        if LANES == 1 { 1 } else { dispatch!(self, lanes => len(lanes)) }
+        if LANES == 1 { shape(Scalar) } else { dispatch!(self, lanes => shape(lanes)) }
     }
 
     /// The instruction set's name.

@@ -9,6 +9,7 @@ pub(crate) struct Scalar;
 
 impl Lanes for Scalar {
     const LEN: usize = 1;
+    const WINDOW: usize = 0;
     const STREAMS: bool = false;
 
     type Words = u32;
@@ -60,8 +61,6 @@ impl Lanes for Scalar {
     fn look_up(self, table: &[u8; 256], level: u32) -> Option<u32> {
         Some(table[usize::from(level as u8)].into())
     }
-
-    fn locate(self, _: &mut Head<Self>) {}
 
     fn mirror(self, levels: &mut [u8]) {
         levels.reverse();

@@ -7,10 +7,9 @@ use super::{GROUP, Head, Lanes, Narrow, channels, planes};
 
 /// What differs between the instruction sets. The defaults suit those of 128 bits.
 pub(crate) trait Wide: Simd {
-    type Array<T: Pod>: Pod + AsRef<[T]> + AsMut<[T]>;
+    type Array<T: Pod>: Pod + AsRef<[T]>;
     type Line: Pod;
     const STREAMS: bool = false;
-    /// The bytes that one shuffle can choose from. A vector has one such window, or two.
     const WINDOW: usize = Self::u8s::LEN;
 
     /// Shuffles each part of a vector from its own window of `plane`.
@@ -41,12 +40,9 @@ impl Wide for fearless_simd::Neon {
 const EACH_BYTE: u32 = 0x0101_0101;
 const BYTE_INDICES: u32 = 0x0302_0100;
 
-/// A [`Head`] has each column's bytes in its window, then where the windows start. If that is this
-/// mark, the first vector still has pixels of the row.
-const NO_WINDOW: u32 = u32::MAX;
-
 impl<S: Wide> Lanes for S {
     const LEN: usize = S::u32s::LEN;
+    const WINDOW: usize = <S as Wide>::WINDOW;
     const STREAMS: bool = <S as Wide>::STREAMS;
 
     type Words = S::u32s;
@@ -130,30 +126,14 @@ impl<S: Wide> Lanes for S {
     }
 
     #[inline(always)]
-    fn locate(self, [columns, windows]: &mut Head<Self>) {
-        let (columns, windows) = (columns.as_mut(), windows.as_mut());
-        let lanes = S::WINDOW / 4;
-        // Shrinking by more than 4 spreads the columns wider than a window.
-        if columns.chunks(lanes).any(|part| part[lanes - 1] - part[0] > S::WINDOW as u32 - 4) {
-            return windows.fill(NO_WINDOW);
-        }
-        for (part, window) in columns.chunks_mut(lanes).zip(windows) {
-            *window = part[0];
-            for column in part {
-                *column = (*column - *window) * EACH_BYTE + BYTE_INDICES;
-            }
-        }
-    }
-
-    #[inline(always)]
     fn gather<const N: usize>(
         self,
         planes: [&[u8]; N],
         [columns, windows]: &Head<Self>,
     ) -> [S::u32s; N] {
         let windows = [windows.as_ref()[0] as usize, windows.as_ref()[1] as usize];
-        // One test for both the mark and the bounds.
-        if windows[0] + S::WINDOW > planes[0].len() {
+        // This finds `NO_WINDOW`, and doubles as the bounds check.
+        if windows[0] + <S as Wide>::WINDOW > planes[0].len() {
             return gather_far_apart(self, planes, columns.as_ref());
         }
         let indices = Lanes::widen(self, columns).to_bytes();

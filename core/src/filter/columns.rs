@@ -1,10 +1,11 @@
 //! The table of what each output column takes from a source row.
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice;
 
+use super::windows::Spacing;
 use super::{Axis, Method, Resampler, with_resampler};
-use crate::backend::{HEAD, LANES, Lanes, dispatch};
-use crate::{Backend, Plan};
+use crate::backend::{HEAD, LANES, Lanes};
+use crate::{Backend, PixelFormat, Plan};
 
 /// The table, as words or as a back end's vectors of them.
 #[derive(Clone, Copy)]
@@ -14,6 +15,8 @@ pub(crate) struct Columns<'a, T = u32> {
     pub taps: usize,
     /// The resized pixels that the crop skips.
     pub skipped: usize,
+    /// Whether the columns are gathered straight from the source's pixels, not from planes.
+    pub in_place: bool,
 }
 
 impl<'a> Columns<'a> {
@@ -26,12 +29,13 @@ impl<'a> Columns<'a> {
     }
 
     /// Fills the table. Lanes past the last column repeat it.
-    pub fn new(plan: &Plan, backend: Backend, table: &'a mut [u32]) -> Self {
+    pub fn new(plan: &Plan, format: PixelFormat, backend: Backend, table: &'a mut [u32]) -> Self {
         let (method, [axis, _]) = (Method::of(plan), Axis::of(plan));
         let (taps, last) = (method.needs(plan).column_weights, plan.crop().size.width - 1);
-        let len = backend.lanes();
+        let (len, window) = backend.shape();
+        let entry_len = (HEAD + taps) * len;
         table.fill(0);
-        for (vector, entry) in table.chunks_mut((HEAD + taps) * len).enumerate() {
+        for (vector, entry) in table.chunks_mut(entry_len).enumerate() {
             for lane in 0..len {
                 let (index, mut slot) =
                     (((vector * len + lane) as u32).min(last), HEAD * len + lane);
@@ -41,15 +45,35 @@ impl<'a> Columns<'a> {
                 };
                 entry[lane] = with_resampler!(method, R => R::column(&axis, index, store));
             }
-            if LANES > 1 {
-                dispatch!(backend, lanes => lanes.locate(&mut cast_slice_mut(entry).as_chunks_mut().0[0]));
+        }
+        let mut in_place = false;
+        if len > 1 {
+            let packed = Spacing::Packed { width: axis.source, flip: plan.flipped() };
+            let mut parts =
+                table.chunks(entry_len).flat_map(|entry| entry[..len].chunks(window / 4));
+            in_place = could_be_in_place(plan, format)
+                && parts.all(|starts| packed.window(starts, window as u32).is_some());
+            let spacing = if in_place { packed } else { Spacing::Planar };
+            for entry in table.chunks_mut(entry_len) {
+                spacing.locate(&mut entry[..HEAD * len], window as u32);
             }
         }
-        Self { table, taps, skipped: axis.skipped as usize }
+        Self { table, taps, skipped: axis.skipped as usize, in_place }
     }
 
     #[inline(always)]
     pub fn as_vectors<S: Lanes>(self) -> Columns<'a, S::Array<u32>> {
-        Columns { table: cast_slice(self.table), taps: self.taps, skipped: self.skipped }
+        let Self { table, taps, skipped, in_place } = self;
+        Columns { table: cast_slice(table), taps, skipped, in_place }
     }
+}
+
+/// Whether two taps read colour pixels of three bytes. They must also lie close enough together,
+/// which they do unless the plan shrinks by more than a third.
+fn could_be_in_place(plan: &Plan, format: PixelFormat) -> bool {
+    let method = Method::of(plan);
+    matches!(format, PixelFormat::Rgb888 | PixelFormat::Bgr888)
+        && plan.recipe().channels.count() == 3
+        && matches!(method.needs(plan).column_weights, 1 | 2)
+        && !method.goes_down_first(plan)
 }

@@ -5,6 +5,7 @@ mod columns;
 pub(crate) mod copy;
 pub(crate) mod fixed;
 pub(crate) mod float;
+mod windows;
 
 use crate::backend::{HEAD, Lanes, Narrow, channels};
 use crate::{Filter, Plan};

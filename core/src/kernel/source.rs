@@ -1,6 +1,6 @@
 //! One source row on its way in.
 
-use crate::backend::{ALIGN, GROUP, Lanes, channels, dispatch};
+use crate::backend::{ALIGN, GROUP, LANES, Lanes, channels, dispatch};
 use crate::format::{Planes, gray};
 use crate::rows::Row;
 use crate::{Backend, Channels, PixelFormat, Plan};
@@ -11,6 +11,8 @@ pub(super) struct Source<'a> {
     pub width: usize,
     pub flip: bool,
     pub channels: Channels,
+    /// Whether a row is read where it lies, so that `planes` stay unused.
+    pub in_place: bool,
     pub planes: &'a mut [u8],
 }
 
@@ -21,28 +23,29 @@ impl Source<'_> {
         (width + taps + ALIGN).next_multiple_of(ALIGN)
     }
 
-    /// The bytes in a plane.
+    /// The bytes of each of the first `N` channels of `row`, which was unpacked last.
     #[inline(always)]
-    pub fn pitch(&self) -> usize {
-        self.planes.len() / 3
-    }
-
-    /// The row in each of the first `N` planes.
-    #[inline(always)]
-    pub fn planes<const N: usize>(&self) -> [&[u8]; N] {
+    pub fn planes<'s, const N: usize>(&'s self, row: &'s [u8]) -> [&'s [u8]; N] {
+        if LANES > 1 && self.in_place {
+            let is_swapped =
+                (self.format == PixelFormat::Bgr888) != (self.channels == Channels::Bgr);
+            return channels!(N, c => &row[if is_swapped { 2 - c } else { c }..][..row.len() - 2]);
+        }
         // Whole groups are mirrored, which brings the spare end of the last one to the front.
         let start = if self.flip { self.width.next_multiple_of(GROUP) - self.width } else { 0 };
-        let pitch = self.pitch();
+        let pitch = self.planes.len() / 3;
         channels!(N, c => &self.planes[c * pitch + start..][..pitch - start])
     }
 
     pub fn unpack(&mut self, backend: Backend, row: Row<'_>) {
-        dispatch!(backend, lanes => self.unpack_inline(lanes, row));
+        if !self.in_place {
+            dispatch!(backend, lanes => self.unpack_inline(lanes, row));
+        }
     }
 
     #[inline(always)]
     fn unpack_inline(&mut self, lanes: impl Lanes, row: Row<'_>) {
-        let pitch = self.pitch();
+        let pitch = self.planes.len() / 3;
         let [first, green, third] = thirds(self.planes, pitch);
         let to_gray = self.channels == Channels::Gray;
         if !(to_gray && self.format.copy_luma(row, first)) {

@@ -85,6 +85,7 @@ impl<'a> Stages<'a> {
     pub fn new(plan: &Plan, format: PixelFormat, backend: Backend, mut arena: Arena<'a>) -> Self {
         let [planes, columns, ring, row_weights, finished, tone] = Self::parts(plan);
         let (method, [_, vertical]) = (Method::of(plan), Axis::of(plan));
+        let columns = Columns::new(plan, format, backend, arena.take(columns));
         let mut stages = Self {
             backend,
             method,
@@ -93,9 +94,10 @@ impl<'a> Stages<'a> {
                 width: plan.source().width as usize,
                 flip: plan.flipped(),
                 channels: plan.recipe().channels,
+                in_place: columns.in_place,
                 planes: arena.take(planes),
             },
-            columns: Columns::new(plan, backend, arena.take(columns)),
+            columns,
             vertical,
             ring: Ring { bytes: arena.take(ring), slots: method.needs(plan).rows },
             row_weights: arena.take(row_weights),
@@ -130,12 +132,13 @@ impl<'a> Stages<'a> {
                 if LANES > 1 && y + 2 < strip.end {
                     prefetch(strip.row(y + 2).pixels);
                 }
-                self.source.unpack(self.backend, strip.row(y));
+                let row = strip.row(y);
+                self.source.unpack(self.backend, row);
                 if self.finished.is_some() {
                     self.keep_planes(y);
                 } else {
-                    begun = (FUSES && y == last).then_some(y);
-                    self.take(y, if begun.is_some() { LEAD } else { usize::MAX });
+                    begun = (FUSES && y == last).then_some((y, row.pixels));
+                    self.take(y, row.pixels, if begun.is_some() { LEAD } else { usize::MAX });
                 }
                 y += 1;
             }
@@ -157,26 +160,32 @@ impl<'a> Stages<'a> {
     }
 
     /// Resamples the unpacked source row `y` across, into the ring, but stops after `most` vectors.
-    fn take(&mut self, y: u32, most: usize) {
+    fn take(&mut self, y: u32, row: &[u8], most: usize) {
         with_resampler!(self.method, R => with_channels!(self.source.channels, N => {
-            dispatch!(self.backend, lanes => self.take_with::<R, _, N>(lanes, y, most))
+            dispatch!(self.backend, lanes => self.take_with::<R, _, N>(lanes, y, row, most))
         }));
     }
 
     #[inline(always)]
-    fn take_with<R: Resampler, S: Lanes, const N: usize>(&mut self, lanes: S, y: u32, most: usize) {
-        let (planes, columns, pitch) =
-            (self.source.planes(), self.columns.as_vectors::<S>(), self.width.div_ceil(S::LEN));
+    fn take_with<R: Resampler, S: Lanes, const N: usize>(
+        &mut self,
+        lanes: S,
+        y: u32,
+        row: &[u8],
+        most: usize,
+    ) {
+        let (planes, columns) = (self.source.planes(row), self.columns.as_vectors::<S>());
+        let pitch = self.width.div_ceil(S::LEN);
         let start = self.ring.start(y, pitch);
-        let row = &mut cast_slice_mut(self.ring.bytes)[start..][..pitch.min(most)];
-        for (at, block) in row.iter_mut().enumerate() {
+        let blocks = &mut cast_slice_mut(self.ring.bytes)[start..][..pitch.min(most)];
+        for (at, block) in blocks.iter_mut().enumerate() {
             *block = R::across::<S, N>(lanes, planes, columns, at);
         }
     }
 
     /// Blends the ring into the next output row, and normalises and stores it, all in one loop.
     /// That loop also takes the rest of a source row that is only `begun`.
-    fn write(&mut self, method: Method, outlet: &mut Outlet<'_>, begun: Option<u32>) {
+    fn write(&mut self, method: Method, outlet: &mut Outlet<'_>, begun: Option<(u32, &[u8])>) {
         with_resampler!(method, R => with_channels!(self.source.channels, N => {
             dispatch!(self.backend, lanes => self.write_with::<R, _, N>(lanes, outlet, begun))
         }));
@@ -187,11 +196,14 @@ impl<'a> Stages<'a> {
         &mut self,
         lanes: S,
         outlet: &mut Outlet<'_>,
-        begun: Option<u32>,
+        begun: Option<(u32, &[u8])>,
     ) {
         let pitch = self.width.div_ceil(S::LEN);
-        let (start, len) = begun.map_or((0, 0), |y| (self.ring.start(y, pitch), pitch));
-        let source = FUSES.then(|| (self.source.planes(), self.columns.as_vectors::<S>()));
+        let (planes, start, len) = match begun {
+            Some((y, row)) if FUSES => (self.source.planes(row), self.ring.start(y, pitch), pitch),
+            _ => ([&[][..]; N], 0, 0),
+        };
+        let columns = self.columns.as_vectors::<S>();
         let ring: &mut [Block<S, R::Partial, N>] = cast_slice_mut(self.ring.bytes);
         let down = R::down::<S, N>(lanes, self.span, self.row_weights, pitch);
         self.tone.store::<R, S, N>(
@@ -200,13 +212,9 @@ impl<'a> Stages<'a> {
             self.width,
             #[inline(always)]
             |at| {
-                if let Some((planes, columns)) = source
-                    && at + LEAD < len
-                {
-                    let (to, block) = (
-                        &mut ring[start + at + LEAD],
-                        R::across::<S, N>(lanes, planes, columns, at + LEAD),
-                    );
+                if FUSES && at + LEAD < len {
+                    let to = &mut ring[start + at + LEAD];
+                    let block = R::across::<S, N>(lanes, planes, columns, at + LEAD);
                     // Copied whole, a block of bytes would take a detour through the stack.
                     channels!(N, c => to[c] = block[c]);
                 }
@@ -223,21 +231,26 @@ impl<'a> Stages<'a> {
     }
 
     fn write_down_first(&mut self, outlet: &mut Outlet<'_>, finished: Ring<'a>) {
-        dispatch!(self.backend, lanes => self.blend_planes(lanes));
+        with_channels!(self.source.channels, N => {
+            dispatch!(self.backend, lanes => self.blend_planes::<_, N>(lanes))
+        });
         // The rest is a pass of one row, with `finished` as its ring.
         let unpacked = replace(&mut self.ring, finished);
-        self.take(0, usize::MAX);
+        self.take(0, &[], usize::MAX);
         self.write(Method::Copy, outlet, None);
         self.finished = Some(replace(&mut self.ring, unpacked));
     }
 
-    /// Blends a ring of unpacked rows into the source's planes.
+    /// Blends a ring of unpacked rows into the source's planes, any `N` vectors at a time.
     #[inline(always)]
-    fn blend_planes<S: Lanes>(&mut self, lanes: S) {
-        let pitch = self.ring.bytes.len() / self.ring.slots / S::LEN;
-        let down = Antialiased::down::<S, 1>(lanes, self.span, self.row_weights, pitch);
-        for (at, blended) in cast_slice_mut(self.source.planes)[..pitch].iter_mut().enumerate() {
-            *blended = lanes.narrow::<u8>(down(cast_slice(self.ring.bytes), at)[0]);
+    fn blend_planes<S: Lanes, const N: usize>(&mut self, lanes: S) {
+        let pitch = self.ring.bytes.len() / self.ring.slots / size_of::<Block<S, u8, N>>();
+        let down = Antialiased::down::<S, N>(lanes, self.span, self.row_weights, pitch);
+        let (ring, planes) = (cast_slice(self.ring.bytes), cast_slice_mut(self.source.planes));
+        for (at, block) in planes[..pitch].iter_mut().enumerate() {
+            let levels = down(ring, at);
+            let block: &mut Block<S, u8, N> = block;
+            channels!(N, c => block[c] = lanes.narrow(levels[c]));
         }
     }
 }
