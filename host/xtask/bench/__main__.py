@@ -10,6 +10,7 @@ import breadth
 import chart
 import photos
 import pipelines
+from timing import LIMIT
 
 
 def main() -> None:
@@ -37,7 +38,9 @@ def main() -> None:
             results.append(comparison.run())
             print(results[-1], flush=True)
     if args.chart:
-        args.chart.write_text(chart.svg(results))
+        args.chart.write_text(
+            chart.svg([each for each in results if not each.measure.startswith(LIMIT)])
+        )
 
 
 main()

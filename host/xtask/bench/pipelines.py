@@ -11,7 +11,7 @@ import numpy as np
 
 import detprep
 from photos import LARGE
-from timing import Comparison, Pass
+from timing import LIMIT, Comparison, Pass
 
 MEANS = (102.9801, 115.9465, 122.7717)
 # The path and flip of each image in a batch.
@@ -48,6 +48,27 @@ def ours(loader: detprep.Loader, read: bool = False, epochs: int = 1) -> Pass:
     return lambda: consume(
         (batch.data for _ in range(epochs) for batch in first_epoch(loader)), read
     )
+
+
+def only_writing(loader: detprep.Loader) -> Pass:
+    """`memset` on reused memory, as large as each of the loader's batches."""
+    batches = [(len(batch.data), batch.data.nbytes) for batch in first_epoch(loader)]
+    largest = max(size for _, size in batches)
+    # A loader has that many batches under way or in its consumer's hands.
+    buffers = itertools.cycle([np.ones(largest, np.uint8) for _ in range(4)])
+
+    def work() -> int:
+        for _, size in batches:
+            next(buffers)[:size].fill(1)
+        return sum(images for images, _ in batches)
+
+    return work
+
+
+def only_decoding_and_writing(folder: Path, loader: detprep.Loader) -> Pass:
+    """Files to tensors of about one pixel, and then `only_writing`."""
+    read, write = ours(loader_for(folder, threads=1, short_side=1)), only_writing(loader)
+    return lambda: min(read(), write())
 
 
 def decode(path: str) -> np.ndarray:
@@ -98,6 +119,8 @@ def comparisons(sets: dict[str, Path]) -> Iterator[Comparison]:
         yield Comparison("File to batch", name, peer, ours(loader), from_files)
         if name == LARGE:
             continue
+        limit = only_decoding_and_writing(folder, loader)
+        yield Comparison(f"{LIMIT} file to batch", name, peer, limit, from_files)
         yield Comparison(
             "File to batch, then read",
             name,
@@ -106,13 +129,11 @@ def comparisons(sets: dict[str, Path]) -> Iterator[Comparison]:
             theirs(opencv, batches, True),
         )
         decoded = {path: decode(path) for members in batches for path, _ in members}
+        from_pixels = theirs(TunedOpenCV(decoded.__getitem__), batches)
         cached = ours(loader_for(folder, threads=1, cache_bytes=1 << 32))
+        yield Comparison("Decoded pixels to batch", name, peer, cached, from_pixels)
         yield Comparison(
-            "Decoded pixels to batch",
-            name,
-            peer,
-            cached,
-            theirs(TunedOpenCV(decoded.__getitem__), batches),
+            f"{LIMIT} decoded pixels to batch", name, peer, only_writing(loader), from_pixels
         )
         yield Comparison(
             "Later epochs with cache_bytes", name, "tuned OpenCV, uncached", cached, from_files

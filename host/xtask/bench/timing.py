@@ -8,6 +8,8 @@ from dataclasses import dataclass
 # One pass over a set of photos, which returns how many it made.
 Pass = Callable[[], int]
 Clock = Callable[[], float]
+# How a measure starts if it is what a loader would reach were resizing free.
+LIMIT = "Limit of"
 
 
 def milliseconds_each(work: Pass, clock: Clock) -> float:

@@ -14,8 +14,18 @@ from torchvision.models.detection.transform import GeneralizedRCNNTransform
 from transformers import DetrImageProcessorPil
 
 from photos import LARGE
-from pipelines import Members, TunedOpenCV, consume, decode, loader_for, ours, schedule, theirs
-from timing import Comparison
+from pipelines import (
+    Members,
+    TunedOpenCV,
+    consume,
+    decode,
+    loader_for,
+    only_decoding_and_writing,
+    ours,
+    schedule,
+    theirs,
+)
+from timing import LIMIT, Comparison
 
 MEAN, DEVIATION = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 TRANSFORM = GeneralizedRCNNTransform(800, 1333, MEAN, DEVIATION).eval()
@@ -119,3 +129,8 @@ def comparisons(sets: dict[str, Path]) -> Iterator[Comparison]:
             loader = loader_for(folder, make.__name__, threads=1)
             passes = ours(loader), theirs(make, schedule(loader))
             yield Comparison(f"Preset {make.__name__}", name, peer_name, *passes, rounds=7)
+            if make is yolo:
+                limit = only_decoding_and_writing(folder, loader)
+                yield Comparison(
+                    f"{LIMIT} preset yolo", name, peer_name, limit, passes[1], rounds=7
+                )
