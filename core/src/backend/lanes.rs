@@ -55,7 +55,12 @@ pub(crate) trait Lanes: Copy {
     fn look_up(self, table: &[u8; 256], levels: Self::Words) -> Option<Self::Words>;
 
     /// In each plane, the four levels from the first pixel of each column on, the first in the low byte.
-    fn gather<const N: usize>(self, planes: [&[u8]; N], head: &Head<Self>) -> [Self::Words; N];
+    fn gather<const N: usize>(
+        self,
+        planes: [&[u8]; N],
+        head: &Head<Self>,
+        has_windows: bool,
+    ) -> [Self::Words; N];
 
     /// Reverses whole groups of levels.
     fn mirror(self, levels: &mut [u8]);
@@ -77,13 +82,10 @@ pub(crate) trait Lanes: Copy {
 
 /// Where a vector of columns lies in a source row.
 ///
-/// The first vector has four indices for each column, into windows whose starts are in the second.
-/// For the scalar back end, and if the starts are [`NO_WINDOW`], it has each column's first pixel.
+/// With windows, the first vector has four indices for each column, and the second the start of
+/// each window. Without, the first has each column's first pixel.
 pub(crate) type Head<S> = [<S as Lanes>::Array<u32>; HEAD];
 pub(crate) const HEAD: usize = if cfg!(feature = "simd") { 2 } else { 1 };
-
-/// Shrinking by more than 4 spreads the columns wider than a window.
-pub(crate) const NO_WINDOW: u32 = u32::MAX;
 
 /// A type that words are stored in.
 pub(crate) trait Narrow: Pod + Into<u32> {

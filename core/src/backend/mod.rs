@@ -12,7 +12,7 @@ mod simd;
 #[cfg(all(feature = "simd", target_arch = "x86_64"))]
 mod x86;
 
-pub(crate) use lanes::{HEAD, Head, Lanes, NO_WINDOW, Narrow, channels, with_channels};
+pub(crate) use lanes::{HEAD, Head, Lanes, Narrow, channels, with_channels};
 pub(crate) use scalar::Scalar;
 #[cfg(all(feature = "simd", target_arch = "x86_64"))]
 pub(crate) use x86::{fence, prefetch};
@@ -53,6 +53,13 @@ pub(crate) enum Isa {
     Neon(fearless_simd::Neon),
 }
 
+/// The constants of a back end's [`Lanes`].
+pub(crate) struct Shape {
+    pub len: usize,
+    pub window: usize,
+    pub streams: bool,
+}
+
 impl Backend {
     /// Plain Rust, which is the specification of the others.
     pub const SCALAR: Self = Self(Isa::Scalar);
@@ -82,10 +89,10 @@ impl Backend {
         Self::available().last().unwrap_or(Self::SCALAR)
     }
 
-    /// Its [`Lanes::LEN`] and [`Lanes::WINDOW`].
-    pub(crate) fn shape(self) -> (usize, usize) {
-        fn shape<S: Lanes>(_: S) -> (usize, usize) {
-            (S::LEN, S::WINDOW)
+    #[inline]
+    pub(crate) fn shape(self) -> Shape {
+        fn shape<S: Lanes>(_: S) -> Shape {
+            Shape { len: S::LEN, window: S::WINDOW, streams: S::STREAMS }
         }
         if LANES == 1 { shape(Scalar) } else { dispatch!(self, lanes => shape(lanes)) }
     }

@@ -67,7 +67,7 @@ impl Lanes for Scalar {
     }
 
     #[inline(always)]
-    fn gather<const N: usize>(self, planes: [&[u8]; N], head: &Head<Self>) -> [u32; N] {
+    fn gather<const N: usize>(self, planes: [&[u8]; N], head: &Head<Self>, _: bool) -> [u32; N] {
         let start = head[0][0] as usize;
         channels!(N, c => bytemuck::pod_read_unaligned::<u32>(&planes[c][start..start + 4]).to_le())
     }

@@ -130,12 +130,12 @@ impl<S: Wide> Lanes for S {
         self,
         planes: [&[u8]; N],
         [columns, windows]: &Head<Self>,
+        has_windows: bool,
     ) -> [S::u32s; N] {
-        let windows = [windows.as_ref()[0] as usize, windows.as_ref()[1] as usize];
-        // This finds `NO_WINDOW`, and doubles as the bounds check.
-        if windows[0] + <S as Wide>::WINDOW > planes[0].len() {
+        if !has_windows {
             return gather_far_apart(self, planes, columns.as_ref());
         }
+        let windows = [windows.as_ref()[0] as usize, windows.as_ref()[1] as usize];
         let indices = Lanes::widen(self, columns).to_bytes();
         channels!(N, c => self.shuffle(planes[c], windows, indices).bitcast())
     }
@@ -192,7 +192,6 @@ fn gather_far_apart<S: Simd, const N: usize>(
     planes: [&[u8]; N],
     starts: &[u32],
 ) -> [S::u32s; N] {
-    core::hint::cold_path();
     let (all, bytes) = (S::u32s::from_slice(simd, starts), S::u8s::LEN);
     let (mut quads, mut done) = ([all; N], 0);
     while let Some(&first) = starts.get(done) {

@@ -67,6 +67,7 @@ fn levels<S: Lanes>(lanes: S, sums: S::Words) -> S::Words {
 impl Resampler for Antialiased {
     type Partial = u8;
     const IS_WHOLE: bool = true;
+    const ROWS: Option<usize> = None;
 
     fn column(axis: &Axis, index: u32, mut store: impl FnMut(u32)) -> u32 {
         let triangle = Triangle::new(axis, index);
@@ -96,7 +97,7 @@ impl Resampler for Antialiased {
             .split_first_chunk()
             .expect("the table has each vector");
         for taps in weights[..columns.taps].chunks(4) {
-            let mut quads = lanes.gather(planes, head);
+            let mut quads = lanes.gather(planes, head, columns.has_windows);
             for weights in taps {
                 let weights = lanes.widen(weights);
                 sums = channels!(N, c => sums[c] + (quads[c] & 0xff) * weights);
@@ -112,13 +113,13 @@ impl Resampler for Antialiased {
         lanes: S,
         _: Span,
         weights: &[u32],
-        pitch: usize,
     ) -> impl Fn(&[Block<S, u8, N>], usize) -> [S::Words; N] {
         #[inline(always)]
         move |ring, at| {
             let mut sums = [lanes.splat(HALF); N];
-            for (slot, &weight) in weights.iter().enumerate() {
-                let partials = &ring[slot * pitch + at];
+            for (partials, &weight) in
+                ring[at * weights.len()..][..weights.len()].iter().zip(weights)
+            {
                 sums = channels!(N, c => sums[c] + lanes.widen(&partials[c]) * weight);
             }
             channels!(N, c => levels(lanes, sums[c]))

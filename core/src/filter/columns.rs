@@ -4,7 +4,7 @@ use bytemuck::cast_slice;
 
 use super::windows::Spacing;
 use super::{Axis, Method, Resampler, with_resampler};
-use crate::backend::{HEAD, LANES, Lanes};
+use crate::backend::{HEAD, LANES, Lanes, Shape};
 use crate::{Backend, PixelFormat, Plan};
 
 /// The table, as words or as a back end's vectors of them.
@@ -15,6 +15,8 @@ pub(crate) struct Columns<'a, T = u32> {
     pub taps: usize,
     /// The resized pixels that the crop skips.
     pub skipped: usize,
+    /// Whether vectors are shuffled from windows. Shrinking by more than 4 spreads them too wide.
+    pub has_windows: bool,
     /// Whether the columns are gathered straight from the source's pixels, not from planes.
     pub in_place: bool,
 }
@@ -32,7 +34,7 @@ impl<'a> Columns<'a> {
     pub fn new(plan: &Plan, format: PixelFormat, backend: Backend, table: &'a mut [u32]) -> Self {
         let (method, [axis, _]) = (Method::of(plan), Axis::of(plan));
         let (taps, last) = (method.needs(plan).column_weights, plan.crop().size.width - 1);
-        let (len, window) = backend.shape();
+        let Shape { len, window, .. } = backend.shape();
         let entry_len = (HEAD + taps) * len;
         table.fill(0);
         for (vector, entry) in table.chunks_mut(entry_len).enumerate() {
@@ -46,25 +48,34 @@ impl<'a> Columns<'a> {
                 entry[lane] = with_resampler!(method, R => R::column(&axis, index, store));
             }
         }
-        let mut in_place = false;
-        if len > 1 {
-            let packed = Spacing::Packed { width: axis.source, flip: plan.flipped() };
+        let fits = |spacing: &Spacing| {
             let mut parts =
                 table.chunks(entry_len).flat_map(|entry| entry[..len].chunks(window / 4));
-            in_place = could_be_in_place(plan, format)
-                && parts.all(|starts| packed.window(starts, window as u32).is_some());
-            let spacing = if in_place { packed } else { Spacing::Planar };
+            parts.all(|starts| spacing.window(starts, window as u32).is_some())
+        };
+        let packed = could_be_in_place(plan, format)
+            .then_some(Spacing::Packed { width: axis.source, flip: plan.flipped() });
+        let spacing =
+            if len > 1 { packed.into_iter().chain([Spacing::Planar]).find(fits) } else { None };
+        if let Some(spacing) = spacing {
             for entry in table.chunks_mut(entry_len) {
                 spacing.locate(&mut entry[..HEAD * len], window as u32);
             }
         }
-        Self { table, taps, skipped: axis.skipped as usize, in_place }
+        let in_place = matches!(spacing, Some(Spacing::Packed { .. }));
+        Self {
+            table,
+            taps,
+            skipped: axis.skipped as usize,
+            has_windows: spacing.is_some(),
+            in_place,
+        }
     }
 
     #[inline(always)]
     pub fn as_vectors<S: Lanes>(self) -> Columns<'a, S::Array<u32>> {
-        let Self { table, taps, skipped, in_place } = self;
-        Columns { table: cast_slice(table), taps, skipped, in_place }
+        let Self { table, taps, skipped, has_windows, in_place } = self;
+        Columns { table: cast_slice(table), taps, skipped, has_windows, in_place }
     }
 }
 

@@ -10,6 +10,7 @@ pub(crate) struct Unchanged;
 impl Resampler for Unchanged {
     type Partial = u8;
     const IS_WHOLE: bool = true;
+    const ROWS: Option<usize> = Some(NEEDS.rows);
 
     fn column(axis: &Axis, index: u32, _: impl FnMut(u32)) -> u32 {
         axis.skipped + index
@@ -35,7 +36,6 @@ impl Resampler for Unchanged {
         lanes: S,
         _: Span,
         _: &[u32],
-        _: usize,
     ) -> impl Fn(&[Block<S, u8, N>], usize) -> [S::Words; N] {
         #[inline(always)]
         move |ring, at| channels!(N, c => lanes.widen(&ring[at][c]))

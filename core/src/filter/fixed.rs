@@ -36,6 +36,7 @@ pub(crate) fn row_taps(axis: &Axis, index: u32) -> (Span, [u16; 2]) {
 impl Resampler for Fixed {
     type Partial = u16;
     const IS_WHOLE: bool = true;
+    const ROWS: Option<usize> = Some(NEEDS.rows);
 
     fn column(axis: &Axis, index: u32, mut store: impl FnMut(u32)) -> u32 {
         let (start, [left, right]) = column_taps(axis, index);
@@ -67,12 +68,11 @@ impl Resampler for Fixed {
         lanes: S,
         span: Span,
         weights: &[u32],
-        pitch: usize,
     ) -> impl Fn(&[Block<S, u16, N>], usize) -> [S::Words; N] {
         let (upper, lower) = (weights[0] & 0xfff, weights[1] & 0xfff);
         #[inline(always)]
         move |ring, at| {
-            let pairs = pairs_down(lanes, ring, span, pitch, at);
+            let pairs = pairs_down(lanes, ring, span, at);
             channels!(N, c => {
                 let [top, bottom] = pairs[c];
                 (((top * upper) >> 16) + ((bottom * lower) >> 16) + 2) >> 2

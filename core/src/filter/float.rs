@@ -24,6 +24,7 @@ fn blend<S: Lanes>(lanes: S, from: S::Floats, rise: S::Floats, fraction: S::Word
 impl Resampler for Float {
     type Partial = u32;
     const IS_WHOLE: bool = false;
+    const ROWS: Option<usize> = Some(NEEDS.rows);
 
     fn column(axis: &Axis, index: u32, mut store: impl FnMut(u32)) -> u32 {
         let (span, fraction) = taps(axis, index);
@@ -56,12 +57,11 @@ impl Resampler for Float {
         lanes: S,
         span: Span,
         weights: &[u32],
-        pitch: usize,
     ) -> impl Fn(&[Block<S, u32, N>], usize) -> [S::Words; N] {
         let fraction = lanes.splat(weights[0]);
         #[inline(always)]
         move |ring, at| {
-            let pairs = pairs_down(lanes, ring, span, pitch, at);
+            let pairs = pairs_down(lanes, ring, span, at);
             channels!(N, c => {
                 let (top, bottom) = (lanes.with_bits(pairs[c][0]), lanes.with_bits(pairs[c][1]));
                 blend(lanes, top, bottom - top, fraction)

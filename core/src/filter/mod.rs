@@ -81,6 +81,8 @@ pub(crate) trait Resampler {
     type Partial: Narrow;
     /// Whether the resampled levels are whole numbers, rather than the bits of floats.
     const IS_WHOLE: bool;
+    /// [`Needs::rows`], if every plan has the same.
+    const ROWS: Option<usize>;
 
     /// Gives each weight of column `index` to `store`, and returns its first source pixel.
     fn column(axis: &Axis, index: u32, store: impl FnMut(u32)) -> u32;
@@ -99,12 +101,11 @@ pub(crate) trait Resampler {
 
     /// An output row, as a function that blends vector `at` of the rows in a ring.
     ///
-    /// The ring has source row `y` in slot `y % weights.len()`, and a slot has `pitch` blocks.
+    /// For each vector, the ring has a slot for each weight. Source row `y` is in slot `y % slots`.
     fn down<S: Lanes, const N: usize>(
         lanes: S,
         span: Span,
         weights: &[u32],
-        pitch: usize,
     ) -> impl Fn(&[Block<S, Self::Partial, N>], usize) -> Vectors<S, N>;
 }
 
@@ -117,7 +118,7 @@ fn pairs_across<S: Lanes, const N: usize>(
     at: usize,
 ) -> ([[S::Words; 2]; N], S::Words) {
     let [head @ .., weights] = &columns.table.as_chunks::<{ HEAD + 1 }>().0[at];
-    let quads = lanes.gather(planes, head);
+    let quads = lanes.gather(planes, head, columns.has_windows);
     (channels!(N, c => [quads[c] & 0xff, (quads[c] >> 8) & 0xff]), lanes.widen(weights))
 }
 
@@ -127,11 +128,10 @@ fn pairs_down<S: Lanes, T: Narrow, const N: usize>(
     lanes: S,
     ring: &[Block<S, T, N>],
     span: Span,
-    pitch: usize,
     at: usize,
 ) -> [[S::Words; 2]; N] {
-    let top = &ring[span.first as usize % 2 * pitch + at];
-    let bottom = &ring[span.last as usize % 2 * pitch + at];
+    let slots = &ring.as_chunks::<2>().0[at];
+    let (top, bottom) = (&slots[span.first as usize % 2], &slots[span.last as usize % 2]);
     channels!(N, c => [lanes.widen(&top[c]), lanes.widen(&bottom[c])])
 }
 

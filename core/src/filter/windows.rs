@@ -1,7 +1,5 @@
 //! Turns the columns' first pixels into shuffles of short windows of a source row.
 
-use crate::backend::NO_WINDOW;
-
 /// Where a row's pixels lie in the bytes of one channel.
 #[derive(Clone, Copy)]
 pub(crate) enum Spacing {
@@ -32,19 +30,13 @@ impl Spacing {
         (first.abs_diff(last) < size).then(|| first.min(last).min(latest))
     }
 
-    /// Fills a [`Head`](crate::backend::Head), whose first vector has the columns' first pixels.
+    /// Gives windows to a [`Head`](crate::backend::Head), whose columns all fit in some.
     pub(super) fn locate(self, head: &mut [u32], size: u32) {
         let (columns, windows) = head.split_at_mut(head.len() / 2);
-        let lanes = size as usize / 4;
-        for (part, starts) in columns.chunks(lanes).enumerate() {
-            match self.window(starts, size) {
-                Some(window) => windows[part] = window,
-                None => return windows.fill(NO_WINDOW),
-            }
-        }
-        for (starts, &mut window) in columns.chunks_mut(lanes).zip(windows) {
+        for (starts, window) in columns.chunks_mut(size as usize / 4).zip(windows) {
+            *window = self.window(starts, size).expect("the columns fit");
             for start in starts {
-                *start = u32::from_le_bytes(self.bytes(*start).map(|byte| (byte - window) as u8));
+                *start = u32::from_le_bytes(self.bytes(*start).map(|byte| (byte - *window) as u8));
             }
         }
     }

@@ -3,7 +3,7 @@
 use core::array::from_fn;
 
 use super::stream::Stream;
-use crate::backend::{Lanes, Narrow, dispatch, fence};
+use crate::backend::{Lanes, Narrow, fence};
 use crate::{Backend, Element, Layout, Plan};
 
 /// A smaller tensor stays in the cache, where its reader wants it.
@@ -12,6 +12,7 @@ const LEAST_BYTES_TO_BYPASS: usize = 1 << 20;
 pub(super) struct Outlet<'a> {
     /// Whether the channels share the first stream, rather than have one each.
     interleaved: bool,
+    /// Whether floats are stored past the cache.
     bypass: bool,
     streams: [Stream<'a>; 3],
 }
@@ -24,14 +25,18 @@ impl<'a> Outlet<'a> {
         let (planes, elements) = if interleaved { (1, channels) } else { (channels, 1) };
         let start = skipped * elements * element.bytes();
         let plane_bytes = tensor.len() / planes;
+        let bypass = backend.shape().streams
+            && element == Element::F32
+            && plan.tensor_bytes() >= LEAST_BYTES_TO_BYPASS;
+        let alignment = if bypass { 4 * backend.shape().len } else { 1 };
         let streams = from_fn(|_| {
             let part = match tensor.split_off_mut(..plane_bytes) {
                 Some(plane) => &mut plane[start..],
                 None => tensor.split_off_mut(..0).unwrap_or_default(),
             };
-            dispatch!(backend, lanes => Stream::new(lanes, element == Element::F32, part))
+            Stream::new(part, alignment)
         });
-        Self { interleaved, bypass: plan.tensor_bytes() >= LEAST_BYTES_TO_BYPASS, streams }
+        Self { interleaved, bypass, streams }
     }
 
     /// Appends `pixels` pixels as elements of type `T`. `make` gives each vector of them in turn.
@@ -42,16 +47,17 @@ impl<'a> Outlet<'a> {
         pixels: usize,
         mut make: impl FnMut(usize) -> [S::Words; N],
     ) {
-        let (interleaved, bypass) = (N == 3 && self.interleaved, self.bypass);
+        let interleaved = N == 3 && self.interleaved;
+        let bypass = S::STREAMS && size_of::<T>() == 4 && self.bypass;
         let vectors = pixels.div_ceil(S::LEN);
-        let can_run = !S::STREAMS || self.streams.iter().all(Stream::can_run);
+        let can_run = !bypass || self.streams.iter().all(Stream::can_run);
         // The `min` shows the compiler that `make` stays in bounds.
         let whole = if can_run { vectors.min(pixels / S::LEN) } else { 0 };
-        if S::LEN > 1 && interleaved {
-            self.run::<S, T, N>(lanes, true, whole, &mut make);
-        } else {
-            // On a microcontroller, flash counts for more than the branch in a shared loop.
-            self.run::<S, T, N>(lanes, S::LEN == 1 && interleaved, whole, &mut make);
+        // The cases that count most get loops without these branches.
+        match (bypass, interleaved) {
+            (true, false) => self.run::<S, T, N>(lanes, whole, &mut make, true, false),
+            (true, true) => self.run::<S, T, N>(lanes, whole, &mut make, true, true),
+            (false, _) => self.run::<S, T, N>(lanes, whole, &mut make, false, interleaved),
         }
         if S::LEN == 1 {
             return;
@@ -76,11 +82,12 @@ impl<'a> Outlet<'a> {
     fn run<S: Lanes, T: Narrow, const N: usize>(
         &mut self,
         lanes: S,
-        interleaved: bool,
         whole: usize,
         make: &mut impl FnMut(usize) -> [S::Words; N],
+        bypass: bool,
+        interleaved: bool,
     ) {
-        let (bypass, [a, b, c]) = (self.bypass, &mut self.streams);
+        let [a, b, c] = &mut self.streams;
         let (first, others) = if interleaved { (3 * whole, 0) } else { (whole, whole * (N / 3)) };
         let mut a = a.run::<S, T>(lanes, first, bypass);
         let mut b = b.run::<S, T>(lanes, others, bypass);
@@ -107,7 +114,9 @@ impl<'a> Outlet<'a> {
 
     /// Makes all that was written visible in the tensor.
     pub fn finish(self) {
-        self.streams.into_iter().for_each(Stream::finish);
-        fence();
+        if self.bypass {
+            self.streams.into_iter().for_each(Stream::finish);
+            fence();
+        }
     }
 }

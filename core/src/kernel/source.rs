@@ -1,6 +1,7 @@
 //! One source row on its way in.
 
 use crate::backend::{ALIGN, GROUP, LANES, Lanes, channels, dispatch};
+use crate::filter::Block;
 use crate::format::{Planes, gray};
 use crate::rows::Row;
 use crate::{Backend, Channels, PixelFormat, Plan};
@@ -35,6 +36,13 @@ impl Source<'_> {
         let start = if self.flip { self.width.next_multiple_of(GROUP) - self.width } else { 0 };
         let pitch = self.planes.len() / 3;
         channels!(N, c => &self.planes[c * pitch + start..][..pitch - start])
+    }
+
+    /// All the bytes of the first `N` planes, for work that treats each alike.
+    #[inline(always)]
+    pub fn blocks<S: Lanes, const N: usize>(&mut self) -> &mut [Block<S, u8, N>] {
+        let bytes = self.planes.len() / 3 * N;
+        bytemuck::cast_slice_mut(&mut self.planes[..bytes])
     }
 
     pub fn unpack(&mut self, backend: Backend, row: Row<'_>) {

@@ -23,19 +23,18 @@ const FUSES: bool = LANES > 1;
 /// How many vectors that row is ahead of the output, so that neither waits for the other.
 const LEAD: usize = 12;
 
-/// The last few source rows, after resampling across. Row `y` is in slot `y % slots`.
+/// The last few source rows, after resampling across, as [`Resampler::down`] takes them.
 struct Ring<'a> {
     bytes: &'a mut [u8],
     slots: usize,
 }
 
 impl Ring<'_> {
-    /// The first block of row `y`, if a row has `pitch` of them.
+    /// The slots for each vector, and the one that holds row `y`.
     #[inline(always)]
-    fn start(&self, y: u32, pitch: usize) -> usize {
-        // Most rings have two slots, and dividing is slow.
-        let slot = if self.slots == 2 { y % 2 } else { y % self.slots as u32 };
-        slot as usize * pitch
+    fn slot<R: Resampler>(&self, y: u32) -> (usize, usize) {
+        let slots = R::ROWS.unwrap_or(self.slots);
+        (slots, y as usize % slots)
     }
 }
 
@@ -135,9 +134,12 @@ impl<'a> Stages<'a> {
                 let row = strip.row(y);
                 self.source.unpack(self.backend, row);
                 if self.finished.is_some() {
-                    self.keep_planes(y);
+                    with_channels!(self.source.channels, N => {
+                        dispatch!(self.backend, lanes => self.keep_planes::<_, N>(lanes, y))
+                    });
                 } else {
-                    begun = (FUSES && y == last).then_some((y, row.pixels));
+                    begun =
+                        (FUSES && y == last && self.columns.has_windows).then_some((y, row.pixels));
                     self.take(y, row.pixels, if begun.is_some() { LEAD } else { usize::MAX });
                 }
                 y += 1;
@@ -175,11 +177,10 @@ impl<'a> Stages<'a> {
         most: usize,
     ) {
         let (planes, columns) = (self.source.planes(row), self.columns.as_vectors::<S>());
-        let pitch = self.width.div_ceil(S::LEN);
-        let start = self.ring.start(y, pitch);
-        let blocks = &mut cast_slice_mut(self.ring.bytes)[start..][..pitch.min(most)];
-        for (at, block) in blocks.iter_mut().enumerate() {
-            *block = R::across::<S, N>(lanes, planes, columns, at);
+        let (slots, slot) = self.ring.slot::<R>(y);
+        let vectors = cast_slice_mut(self.ring.bytes).chunks_exact_mut(slots);
+        for (at, blocks) in vectors.enumerate().take(self.width.div_ceil(S::LEN).min(most)) {
+            blocks[slot] = R::across::<S, N>(lanes, planes, columns, at);
         }
     }
 
@@ -198,14 +199,16 @@ impl<'a> Stages<'a> {
         outlet: &mut Outlet<'_>,
         begun: Option<(u32, &[u8])>,
     ) {
-        let pitch = self.width.div_ceil(S::LEN);
-        let (planes, start, len) = match begun {
-            Some((y, row)) if FUSES => (self.source.planes(row), self.ring.start(y, pitch), pitch),
+        let vectors = self.width.div_ceil(S::LEN);
+        let (planes, y, len) = match begun {
+            Some((y, row)) if FUSES => (self.source.planes(row), y, vectors),
             _ => ([&[][..]; N], 0, 0),
         };
-        let columns = self.columns.as_vectors::<S>();
+        // As a constant, it keeps the other way to gather out of the loop.
+        let columns = Columns { has_windows: true, ..self.columns.as_vectors::<S>() };
+        let (slots, slot) = self.ring.slot::<R>(y);
         let ring: &mut [Block<S, R::Partial, N>] = cast_slice_mut(self.ring.bytes);
-        let down = R::down::<S, N>(lanes, self.span, self.row_weights, pitch);
+        let down = R::down::<S, N>(lanes, self.span, self.row_weights);
         self.tone.store::<R, S, N>(
             lanes,
             outlet,
@@ -213,7 +216,7 @@ impl<'a> Stages<'a> {
             #[inline(always)]
             |at| {
                 if FUSES && at + LEAD < len {
-                    let to = &mut ring[start + at + LEAD];
+                    let to = &mut ring[(at + LEAD) * slots + slot];
                     let block = R::across::<S, N>(lanes, planes, columns, at + LEAD);
                     // Copied whole, a block of bytes would take a detour through the stack.
                     channels!(N, c => to[c] = block[c]);
@@ -223,11 +226,14 @@ impl<'a> Stages<'a> {
         );
     }
 
-    /// Puts the unpacked source row `y` in the ring as it is.
-    fn keep_planes(&mut self, y: u32) {
-        let bytes = self.ring.bytes.len() / self.ring.slots;
-        let start = self.ring.start(y, bytes);
-        self.ring.bytes[start..][..bytes].copy_from_slice(&self.source.planes[..bytes]);
+    /// Puts the unpacked source row `y` in the ring as it is, any `N` vectors of it to a block.
+    #[inline(always)]
+    fn keep_planes<S: Lanes, const N: usize>(&mut self, _: S, y: u32) {
+        let (slots, slot) = self.ring.slot::<Antialiased>(y);
+        let planes = self.source.blocks::<S, N>().iter();
+        for (blocks, block) in cast_slice_mut(self.ring.bytes).chunks_exact_mut(slots).zip(planes) {
+            blocks[slot] = *block;
+        }
     }
 
     fn write_down_first(&mut self, outlet: &mut Outlet<'_>, finished: Ring<'a>) {
@@ -241,15 +247,12 @@ impl<'a> Stages<'a> {
         self.finished = Some(replace(&mut self.ring, unpacked));
     }
 
-    /// Blends a ring of unpacked rows into the source's planes, any `N` vectors at a time.
+    /// Blends a ring of unpacked rows back into the source's planes.
     #[inline(always)]
     fn blend_planes<S: Lanes, const N: usize>(&mut self, lanes: S) {
-        let pitch = self.ring.bytes.len() / self.ring.slots / size_of::<Block<S, u8, N>>();
-        let down = Antialiased::down::<S, N>(lanes, self.span, self.row_weights, pitch);
-        let (ring, planes) = (cast_slice(self.ring.bytes), cast_slice_mut(self.source.planes));
-        for (at, block) in planes[..pitch].iter_mut().enumerate() {
-            let levels = down(ring, at);
-            let block: &mut Block<S, u8, N> = block;
+        let down = Antialiased::down::<S, N>(lanes, self.span, self.row_weights);
+        for (at, block) in self.source.blocks::<S, N>().iter_mut().enumerate() {
+            let levels = down(cast_slice(self.ring.bytes), at);
             channels!(N, c => block[c] = lanes.narrow(levels[c]));
         }
     }

@@ -1,43 +1,31 @@
 //! Fills one part of a tensor from front to back.
 //!
-//! A store that bypasses the cache must be aligned, and rows rarely start so. A back end that has
-//! such stores therefore rotates each vector of floats in its register: its start completes the
-//! line that is pending, and its end begins the next.
+//! A store that bypasses the cache must be aligned, and rows rarely start so. Each vector is
+//! therefore rotated in its register: its start completes the line that is pending, and its end
+//! begins the next.
 
-use bytemuck::{bytes_of, cast, cast_slice, cast_slice_mut, pod_align_to_mut};
+use bytemuck::{bytes_of, cast_slice, cast_slice_mut, pod_align_to_mut};
 
 use crate::backend::{LANES, Lanes, Narrow};
 
 pub(super) struct Stream<'a> {
     /// The room for what is pending, and for all that is yet to come.
     rest: &'a mut [u8],
-    /// The alignment of a line, which is 1 if nothing is rotated.
+    /// The bytes in a line, or 1 for plain stores.
     alignment: usize,
     pending: [u32; LANES],
     /// The lane of `pending` that the next element takes.
     lane: usize,
 }
 
-const fn rotates<S: Lanes, T>() -> bool {
-    S::STREAMS && size_of::<T>() == 4
-}
-
 impl<'a> Stream<'a> {
-    /// A stream for the back end and type of element that will fill it.
-    #[inline(always)]
-    pub fn new<S: Lanes>(_: S, is_float: bool, part: &'a mut [u8]) -> Self {
-        let alignment = if S::STREAMS && is_float && !part.is_empty() { 4 * S::LEN } else { 1 };
+    pub fn new(part: &'a mut [u8], alignment: usize) -> Self {
+        let alignment = if part.is_empty() { 1 } else { alignment };
         let lane = part.as_ptr().addr() % alignment / 4;
         Self { rest: part, alignment, pending: [0; LANES], lane }
     }
 
-    /// The bytes of the pending line that lie before this stream's part.
-    #[inline(always)]
-    fn foreign_bytes(&self) -> usize {
-        self.rest.as_ptr().addr() & (self.alignment - 1)
-    }
-
-    /// Whether a [`Run`] can start here.
+    /// Whether a [`Run`] can start here. It cannot in a line that starts before the part.
     #[inline(always)]
     pub fn can_run(&self) -> bool {
         self.foreign_bytes() == 0
@@ -52,13 +40,13 @@ impl<'a> Stream<'a> {
         bypass: bool,
     ) -> Run<'_, S, T> {
         let room = self.take(vectors * size_of::<S::Array<T>>());
-        let home = &mut cast_slice_mut(&mut self.pending)[0];
-        let (arrays, lines) = if rotates::<S, T>() {
-            (&mut [][..], &mut pod_align_to_mut(room).1[..vectors])
+        let room = if bypass {
+            Room::Lines(&mut pod_align_to_mut(room).1[..vectors])
         } else {
-            (cast_slice_mut(room), &mut [][..])
+            Room::Plain(cast_slice_mut(room))
         };
-        Run { lanes, arrays, lines, bypass, pending: lanes.widen(home), lane: self.lane, home }
+        let home = &mut cast_slice_mut(&mut self.pending)[0];
+        Run { lanes, room, pending: lanes.widen(home), lane: self.lane, home }
     }
 
     /// Appends the first `count` lanes of `words`.
@@ -70,14 +58,14 @@ impl<'a> Stream<'a> {
         count: usize,
         bypass: bool,
     ) {
-        if !rotates::<S, T>() {
+        if !bypass {
             let elements = lanes.narrow::<T>(words);
             let bytes = cast_slice(&elements.as_ref()[..count]);
             return self.take(bytes.len()).copy_from_slice(bytes);
         }
         let is_full = self.lane + count >= S::LEN;
         if is_full && self.can_run() {
-            let mut run = self.run::<S, T>(lanes, 1, bypass);
+            let mut run = self.run::<S, T>(lanes, 1, true);
             run.put(0, words);
             run.end();
         } else {
@@ -94,15 +82,19 @@ impl<'a> Stream<'a> {
 
     /// Stores what is still pending.
     pub fn finish(mut self) {
-        if LANES > 1 {
-            self.store_pending(self.lane);
-        }
+        self.store_pending(self.lane);
     }
 
     #[cold]
     fn store_pending(&mut self, lanes: usize) {
         let (start, pending) = (self.foreign_bytes(), self.pending);
         self.take(4 * lanes - start).copy_from_slice(&bytes_of(&pending)[start..4 * lanes]);
+    }
+
+    /// The bytes of the pending line that lie before the part.
+    #[inline(always)]
+    fn foreign_bytes(&self) -> usize {
+        self.rest.as_ptr().addr() & (self.alignment - 1)
     }
 
     #[inline(always)]
@@ -114,34 +106,36 @@ impl<'a> Stream<'a> {
 /// Whole vectors of a stream, with all of their state in registers.
 pub(super) struct Run<'a, S: Lanes, T: Narrow> {
     lanes: S,
-    /// The room, as lines if vectors are rotated.
-    arrays: &'a mut [S::Array<T>],
-    lines: &'a mut [S::Line],
-    bypass: bool,
+    room: Room<'a, S, T>,
     pending: S::Words,
     lane: usize,
     home: &'a mut S::Array<u32>,
+}
+
+enum Room<'a, S: Lanes, T: Narrow> {
+    Plain(&'a mut [S::Array<T>]),
+    Lines(&'a mut [S::Line]),
 }
 
 impl<S: Lanes, T: Narrow> Run<'_, S, T> {
     /// Stores vector `at`, which is the one after the last.
     #[inline(always)]
     pub fn put(&mut self, at: usize, words: S::Words) {
-        if !rotates::<S, T>() {
-            return self.arrays[at] = self.lanes.narrow(words);
-        }
-        let line;
-        [line, self.pending] = self.lanes.join(self.pending, self.lane, words);
-        if self.bypass {
-            self.lanes.stream(line, &mut self.lines[at]);
-        } else {
-            self.lines[at] = cast(self.lanes.narrow::<u32>(line));
+        match &mut self.room {
+            Room::Plain(arrays) => arrays[at] = self.lanes.narrow(words),
+            Room::Lines(lines) => {
+                let line;
+                [line, self.pending] = self.lanes.join(self.pending, self.lane, words);
+                self.lanes.stream(line, &mut lines[at]);
+            }
         }
     }
 
     /// Follows the last vector. As `Drop`, it would keep the run in memory for unwinding.
     #[inline(always)]
     pub fn end(self) {
-        *self.home = self.lanes.narrow(self.pending);
+        if let Room::Lines(_) = self.room {
+            *self.home = self.lanes.narrow(self.pending);
+        }
     }
 }
