@@ -127,17 +127,3 @@ macro_rules! channels {
     }};
 }
 pub(crate) use channels;
-
-/// Evaluates `$body` with the constant `$N` standing for the number of `$channels`.
-macro_rules! with_channels {
-    ($channels:expr, $N:ident => $body:expr) => {
-        if $channels.count() == 1 {
-            const $N: usize = 1;
-            $body
-        } else {
-            const $N: usize = 3;
-            $body
-        }
-    };
-}
-pub(crate) use with_channels;

@@ -12,7 +12,7 @@ mod simd;
 #[cfg(all(feature = "simd", target_arch = "x86_64"))]
 mod x86;
 
-pub(crate) use lanes::{HEAD, Head, Lanes, Narrow, channels, with_channels};
+pub(crate) use lanes::{HEAD, Head, Lanes, Narrow, channels};
 pub(crate) use scalar::Scalar;
 #[cfg(all(feature = "simd", target_arch = "x86_64"))]
 pub(crate) use x86::{fence, prefetch};

@@ -1,7 +1,7 @@
 //! Pillow's 8-bit `BILINEAR`: a triangle that widens with the step, rounded to a byte after each
 //! direction.
 
-use super::{Axis, Block, Columns, Needs, Resampler, Span};
+use super::{Axis, Block, Columns, Needs, Resampler, Span, Vectors};
 use crate::Plan;
 use crate::backend::{HEAD, Lanes, channels};
 
@@ -91,7 +91,7 @@ impl Resampler for Antialiased {
         planes: [&[u8]; N],
         columns: Columns<'_, S::Array<u32>>,
         at: usize,
-    ) -> Block<S, u8, N> {
+    ) -> Vectors<S, N> {
         let (mut sums, mut planes) = ([lanes.splat(HALF); N], planes);
         let (head, weights) = columns.table[at * (HEAD + columns.taps)..]
             .split_first_chunk()
@@ -105,7 +105,7 @@ impl Resampler for Antialiased {
             }
             planes = channels!(N, c => &planes[c][4..]);
         }
-        channels!(N, c => lanes.narrow(levels(lanes, sums[c])))
+        channels!(N, c => levels(lanes, sums[c]))
     }
 
     #[inline(always)]
@@ -113,7 +113,7 @@ impl Resampler for Antialiased {
         lanes: S,
         _: Span,
         weights: &[u32],
-    ) -> impl Fn(&[Block<S, u8, N>], usize) -> [S::Words; N] {
+    ) -> impl Fn(&[Block<S, u8, N>], usize) -> Vectors<S, N> {
         #[inline(always)]
         move |ring, at| {
             let mut sums = [lanes.splat(HALF); N];

@@ -13,8 +13,6 @@ pub(crate) struct Columns<'a, T = u32> {
     /// For each vector of columns, [`HEAD`] vectors that locate them and `taps` of weights.
     pub table: &'a [T],
     pub taps: usize,
-    /// The resized pixels that the crop skips.
-    pub skipped: usize,
     /// Whether vectors are shuffled from windows. Shrinking by more than 4 spreads them too wide.
     pub has_windows: bool,
     /// Whether the columns are gathered straight from the source's pixels, not from planes.
@@ -45,7 +43,7 @@ impl<'a> Columns<'a> {
                     entry[slot] = weight;
                     slot += len;
                 };
-                entry[lane] = with_resampler!(method, R => R::column(&axis, index, store));
+                entry[lane] = with_resampler!(method, R => R::column(&axis, index, store), else 0);
             }
         }
         let fits = |spacing: &Spacing| {
@@ -63,19 +61,13 @@ impl<'a> Columns<'a> {
             }
         }
         let in_place = matches!(spacing, Some(Spacing::Packed { .. }));
-        Self {
-            table,
-            taps,
-            skipped: axis.skipped as usize,
-            has_windows: spacing.is_some(),
-            in_place,
-        }
+        Self { table, taps, has_windows: spacing.is_some(), in_place }
     }
 
     #[inline(always)]
     pub fn as_vectors<S: Lanes>(self) -> Columns<'a, S::Array<u32>> {
-        let Self { table, taps, skipped, has_windows, in_place } = self;
-        Columns { table: cast_slice(table), taps, skipped, has_windows, in_place }
+        let Self { table, taps, has_windows, in_place } = self;
+        Columns { table: cast_slice(table), taps, has_windows, in_place }
     }
 }
 

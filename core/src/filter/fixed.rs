@@ -1,6 +1,6 @@
 //! Bilinear in fixed point, with each rounding of OpenCV's 8-bit `INTER_LINEAR`.
 
-use super::{Axis, Block, Columns, Needs, Resampler, Span, pairs_across, pairs_down};
+use super::{Axis, Block, Columns, Needs, Resampler, Span, Vectors, pairs_across, pairs_down};
 use crate::backend::{Lanes, channels};
 
 pub(super) const NEEDS: Needs = Needs { column_weights: 1, rows: 2, partial_bytes: 2 };
@@ -56,11 +56,11 @@ impl Resampler for Fixed {
         planes: [&[u8]; N],
         columns: Columns<'_, S::Array<u32>>,
         at: usize,
-    ) -> Block<S, u16, N> {
+    ) -> Vectors<S, N> {
         let (pairs, weights) = pairs_across(lanes, planes, columns, at);
         // The masks show the compiler that 16-bit multiplies will do.
         let (left, right) = (weights & 0xfff, (weights >> 16) & 0xfff);
-        channels!(N, c => lanes.narrow((pairs[c][0] * left + pairs[c][1] * right) >> 4))
+        channels!(N, c => (pairs[c][0] * left + pairs[c][1] * right) >> 4)
     }
 
     #[inline(always)]
@@ -68,7 +68,7 @@ impl Resampler for Fixed {
         lanes: S,
         span: Span,
         weights: &[u32],
-    ) -> impl Fn(&[Block<S, u16, N>], usize) -> [S::Words; N] {
+    ) -> impl Fn(&[Block<S, u16, N>], usize) -> Vectors<S, N> {
         let (upper, lower) = (weights[0] & 0xfff, weights[1] & 0xfff);
         #[inline(always)]
         move |ring, at| {

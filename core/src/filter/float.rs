@@ -1,7 +1,7 @@
 //! Bilinear in f32, at positions computed in f64. No multiply-add is fused, since not every
 //! processor could match it.
 
-use super::{Axis, Block, Columns, Needs, Resampler, Span, pairs_across, pairs_down};
+use super::{Axis, Block, Columns, Needs, Resampler, Span, Vectors, pairs_across, pairs_down};
 use crate::backend::{Lanes, channels};
 
 pub(super) const NEEDS: Needs = Needs { column_weights: 1, rows: 2, partial_bytes: 4 };
@@ -44,11 +44,11 @@ impl Resampler for Float {
         planes: [&[u8]; N],
         columns: Columns<'_, S::Array<u32>>,
         at: usize,
-    ) -> Block<S, u32, N> {
+    ) -> Vectors<S, N> {
         let (pairs, fraction) = pairs_across(lanes, planes, columns, at);
         channels!(N, c => {
             let [left, right] = pairs[c];
-            lanes.narrow(blend(lanes, lanes.to_floats(left), lanes.difference(left, right), fraction))
+            blend(lanes, lanes.to_floats(left), lanes.difference(left, right), fraction)
         })
     }
 
@@ -57,7 +57,7 @@ impl Resampler for Float {
         lanes: S,
         span: Span,
         weights: &[u32],
-    ) -> impl Fn(&[Block<S, u32, N>], usize) -> [S::Words; N] {
+    ) -> impl Fn(&[Block<S, u32, N>], usize) -> Vectors<S, N> {
         let fraction = lanes.splat(weights[0]);
         #[inline(always)]
         move |ring, at| {

@@ -2,7 +2,6 @@
 
 pub(crate) mod antialiased;
 mod columns;
-pub(crate) mod copy;
 pub(crate) mod fixed;
 pub(crate) mod float;
 mod windows;
@@ -97,7 +96,7 @@ pub(crate) trait Resampler {
         planes: [&[u8]; N],
         columns: Columns<'_, S::Array<u32>>,
         at: usize,
-    ) -> Block<S, Self::Partial, N>;
+    ) -> Vectors<S, N>;
 
     /// An output row, as a function that blends vector `at` of the rows in a ring.
     ///
@@ -138,6 +137,7 @@ fn pairs_down<S: Lanes, T: Narrow, const N: usize>(
 /// The resampler that a plan runs.
 #[derive(Clone, Copy)]
 pub(crate) enum Method {
+    /// None, since the size stays the same.
     Copy,
     Float,
     Fixed,
@@ -161,7 +161,7 @@ impl Method {
 
     pub const fn needs(self, plan: &Plan) -> Needs {
         match self {
-            Self::Copy => copy::NEEDS,
+            Self::Copy => Needs { column_weights: 0, rows: 0, partial_bytes: 0 },
             Self::Float => float::NEEDS,
             Self::Fixed => fixed::NEEDS,
             Self::Antialiased => antialiased::needs(&Axis::of(plan)),
@@ -169,15 +169,12 @@ impl Method {
     }
 }
 
-/// Evaluates `$body` with the type `$R` standing for the method's [`Resampler`].
+/// Evaluates `$body` with the type `$R` standing for the method's [`Resampler`], or else `$copy`.
 macro_rules! with_resampler {
-    ($method:expr, $R:ident => $body:expr) => {{
-        use $crate::filter::{Method, antialiased, copy, fixed, float};
+    ($method:expr, $R:ident => $body:expr, else $copy:expr) => {{
+        use $crate::filter::{Method, antialiased, fixed, float};
         match $method {
-            Method::Copy => {
-                type $R = copy::Unchanged;
-                $body
-            }
+            Method::Copy => $copy,
             Method::Float => {
                 type $R = float::Float;
                 $body

@@ -58,7 +58,7 @@ impl Planes<'_> {
     #[inline(always)]
     fn split(self, lanes: impl Lanes, pixels: &[u8]) {
         let pixels = pixels.as_chunks().0;
-        let Some(last) = pixels.len().checked_sub(GROUP) else {
+        let Some(last) = pixels.len().checked_sub(GROUP).filter(|_| GROUP > 1) else {
             return self.fill(pixels.as_flattened(), |&[red, green, blue]| (red, green, blue));
         };
         // The last group overlaps the one before it.

@@ -1,11 +1,8 @@
 //! The pass from pixels to the tensor.
 
 mod direct;
-mod outlet;
 mod scratch;
-mod source;
 mod stages;
-mod stream;
 mod tone;
 
 use bytemuck::Pod;

@@ -1,14 +1,12 @@
 //! From resampled levels to tensor elements: mean, deviation and quantising.
 
-use super::outlet::Outlet;
-use crate::backend::{Lanes, Scalar, channels, dispatch, with_channels};
-use crate::filter::Resampler;
-use crate::{Backend, Channels, Element, Fill, Plan, Recipe};
+use crate::backend::{Lanes, Scalar};
+use crate::{Element, Fill, Plan, Recipe};
 
 #[derive(Clone, Copy)]
-struct Normaliser {
-    mean: f32,
-    deviation: f32,
+pub(super) struct Normaliser {
+    pub mean: f32,
+    pub deviation: f32,
 }
 
 impl Normaliser {
@@ -17,13 +15,13 @@ impl Normaliser {
     }
 
     #[inline(always)]
-    fn apply<S: Lanes>(self, _: S, levels: S::Floats) -> S::Floats {
+    pub fn apply<S: Lanes>(self, _: S, levels: S::Floats) -> S::Floats {
         (levels - self.mean) / self.deviation
     }
 }
 
 #[derive(Clone, Copy)]
-struct Quantiser {
+pub(super) struct Quantiser {
     scale: f32,
     zero_point: u8,
     /// The fewest and most steps from the zero point that the element can hold.
@@ -43,7 +41,7 @@ impl Quantiser {
 
     /// Words whose low byte is the element's, in two's complement if it is signed.
     #[inline(always)]
-    fn apply<S: Lanes>(self, lanes: S, values: S::Floats) -> S::Words {
+    pub fn apply<S: Lanes>(self, lanes: S, values: S::Floats) -> S::Words {
         // This sum has no fraction bits: it rounds half to even, and ends in the integer's bits.
         const NO_FRACTION: f32 = (3 << 22) as f32;
         let steps = lanes.clamp(values / self.scale, self.range);
@@ -53,9 +51,8 @@ impl Quantiser {
 
 /// A recipe's last step, for rows of levels and for the padding.
 pub(super) struct Tone<'a> {
-    channels: Channels,
-    normalisers: [Normaliser; 3],
-    quantiser: Option<Quantiser>,
+    pub normalisers: [Normaliser; 3],
+    pub quantiser: Option<Quantiser>,
     /// The byte of each whole level in each channel, so that no pixel needs an FPU.
     pub tables: &'a [[u8; 256]],
     /// The bits of the padding's element in each channel.
@@ -87,60 +84,6 @@ impl<'a> Tone<'a> {
             };
             quantiser.map_or(value.to_bits(), |quantiser| quantiser.apply(Scalar, value))
         });
-        Self { channels: recipe.channels, normalisers, quantiser, tables, padding }
+        Self { normalisers, quantiser, tables, padding }
     }
-
-    /// Appends `pixels` pixels of padding.
-    pub fn pad(&self, backend: Backend, outlet: &mut Outlet<'_>, pixels: usize) {
-        if pixels > 0 {
-            with_channels!(self.channels, N => dispatch!(backend, lanes => self.pad_with::<_, N>(lanes, outlet, pixels)));
-        }
-    }
-
-    #[inline(always)]
-    fn pad_with<S: Lanes, const N: usize>(&self, lanes: S, outlet: &mut Outlet<'_>, pixels: usize) {
-        let padding = channels!(N, c => lanes.splat(self.padding[c]));
-        match self.quantiser {
-            Some(_) => outlet.write::<S, u8, N>(lanes, pixels, |_| padding),
-            None => outlet.write::<S, u32, N>(lanes, pixels, |_| padding),
-        }
-    }
-
-    /// Appends a row of `pixels` pixels. `levels` gives each vector of them in turn, as `R` does.
-    #[inline(always)]
-    pub fn store<R: Resampler, S: Lanes, const N: usize>(
-        &self,
-        lanes: S,
-        outlet: &mut Outlet<'_>,
-        pixels: usize,
-        mut levels: impl FnMut(usize) -> [S::Words; N],
-    ) {
-        let normalisers = self.normalisers;
-        if let Some(quantiser) = self.quantiser {
-            let tables = &self.tables[..N];
-            outlet.write::<S, u8, N>(lanes, pixels, #[inline(always)] |at| {
-                let levels = levels(at);
-                channels!(N, c => match lanes.look_up(&tables[c], levels[c]) {
-                    Some(elements) if R::IS_WHOLE => elements,
-                    _ => quantiser.apply(lanes, normalisers[c].apply(lanes, floats::<R, S>(lanes, levels[c]))),
-                })
-            });
-        } else if S::LEN > 1 && normalisers.iter().all(|normaliser| normaliser.deviation == 1.0) {
-            // Dividing by 1 changes nothing, and is the slowest step of the pass.
-            outlet.write::<S, u32, N>(lanes, pixels, #[inline(always)] |at| {
-                let levels = levels(at);
-                channels!(N, c => lanes.to_bits(floats::<R, S>(lanes, levels[c]) - normalisers[c].mean))
-            });
-        } else {
-            outlet.write::<S, u32, N>(lanes, pixels, #[inline(always)] |at| {
-                let levels = levels(at);
-                channels!(N, c => lanes.to_bits(normalisers[c].apply(lanes, floats::<R, S>(lanes, levels[c]))))
-            });
-        }
-    }
-}
-
-#[inline(always)]
-fn floats<R: Resampler, S: Lanes>(lanes: S, levels: S::Words) -> S::Floats {
-    if R::IS_WHOLE { lanes.to_floats(levels) } else { lanes.with_bits(levels) }
 }

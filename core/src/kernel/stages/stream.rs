@@ -6,7 +6,7 @@
 
 use bytemuck::{bytes_of, cast_slice, cast_slice_mut, pod_align_to_mut};
 
-use crate::backend::{LANES, Lanes, Narrow};
+use crate::backend::{LANES, Lanes, Narrow, channels};
 
 pub(super) struct Stream<'a> {
     /// The room for what is pending, and for all that is yet to come.
@@ -66,7 +66,7 @@ impl<'a> Stream<'a> {
         let is_full = self.lane + count >= S::LEN;
         if is_full && self.can_run() {
             let mut run = self.run::<S, T>(lanes, 1, true);
-            run.put(0, words);
+            run.put(0, [words]);
             run.end();
         } else {
             let pending = &mut cast_slice_mut::<_, S::Array<u32>>(&mut self.pending)[0];
@@ -118,15 +118,21 @@ enum Room<'a, S: Lanes, T: Narrow> {
 }
 
 impl<S: Lanes, T: Narrow> Run<'_, S, T> {
-    /// Stores vector `at`, which is the one after the last.
+    /// Stores group `at` of `K` vectors, which is the one after the last.
     #[inline(always)]
-    pub fn put(&mut self, at: usize, words: S::Words) {
+    pub fn put<const K: usize>(&mut self, at: usize, vectors: [S::Words; K]) {
         match &mut self.room {
-            Room::Plain(arrays) => arrays[at] = self.lanes.narrow(words),
+            Room::Plain(arrays) => {
+                let to = &mut arrays.as_chunks_mut::<K>().0[at];
+                channels!(K, k => to[k] = self.lanes.narrow(vectors[k]));
+            }
             Room::Lines(lines) => {
-                let line;
-                [line, self.pending] = self.lanes.join(self.pending, self.lane, words);
-                self.lanes.stream(line, &mut lines[at]);
+                let to = &mut lines.as_chunks_mut::<K>().0[at];
+                channels!(K, k => {
+                    let [line, pending] = self.lanes.join(self.pending, self.lane, vectors[k]);
+                    self.pending = pending;
+                    self.lanes.stream(line, &mut to[k]);
+                });
             }
         }
     }

@@ -1,9 +1,10 @@
-//! Lays runs of pixels out in the tensor, each after the last.
+//! Turns levels into elements, and lays them out in the tensor, each run of pixels after the last.
 
 use core::array::from_fn;
 
 use super::stream::Stream;
-use crate::backend::{Lanes, Narrow, fence};
+use crate::backend::{Lanes, Narrow, channels, fence};
+use crate::kernel::tone::Tone;
 use crate::{Backend, Element, Layout, Plan};
 
 /// A smaller tensor stays in the cache, where its reader wants it.
@@ -37,6 +38,64 @@ impl<'a> Outlet<'a> {
             Stream::new(part, alignment)
         });
         Self { interleaved, bypass, streams }
+    }
+
+    /// Appends `pixels` pixels in `tone`. `levels` gives each vector of them in turn, as whole
+    /// numbers or else as the bits of floats.
+    #[inline(always)]
+    pub fn store<S: Lanes, const N: usize>(
+        &mut self,
+        lanes: S,
+        tone: &Tone<'_>,
+        is_whole: bool,
+        pixels: usize,
+        mut levels: impl FnMut(usize) -> [S::Words; N],
+    ) {
+        let normalisers = tone.normalisers;
+        if let Some(quantiser) = tone.quantiser {
+            let tables = &tone.tables[..N];
+            self.write::<S, u8, N>(
+                lanes,
+                pixels,
+                #[inline(always)]
+                |at| {
+                    let levels = levels(at);
+                    channels!(N, c => match lanes.look_up(&tables[c], levels[c]) {
+                        Some(elements) if is_whole => elements,
+                        _ => {
+                            let levels = floats(lanes, is_whole, levels[c]);
+                            quantiser.apply(lanes, normalisers[c].apply(lanes, levels))
+                        }
+                    })
+                },
+            );
+        } else if S::LEN > 1 && normalisers.iter().all(|normaliser| normaliser.deviation == 1.0) {
+            // Dividing by 1 changes nothing, and is the slowest step of the pass.
+            self.write::<S, u32, N>(
+                lanes,
+                pixels,
+                #[inline(always)]
+                |at| {
+                    let levels = levels(at);
+                    channels!(N, c => {
+                        lanes.to_bits(floats(lanes, is_whole, levels[c]) - normalisers[c].mean)
+                    })
+                },
+            );
+        } else {
+            self.write::<S, u32, N>(
+                lanes,
+                pixels,
+                #[inline(always)]
+                |at| {
+                    let levels = levels(at);
+                    channels!(N, c => {
+                        let levels = floats(lanes, is_whole, levels[c]);
+                        lanes.to_bits(normalisers[c].apply(lanes, levels))
+                    })
+                },
+            );
+        }
     }
 
     /// Appends `pixels` pixels as elements of type `T`. `make` gives each vector of them in turn.
@@ -95,15 +154,12 @@ impl<'a> Outlet<'a> {
         for at in 0..whole {
             let planes = make(at);
             if interleaved {
-                let parts = lanes.to_pixels([planes[0], planes[1], planes[2]]);
-                a.put(3 * at, parts[0]);
-                a.put(3 * at + 1, parts[1]);
-                a.put(3 * at + 2, parts[2]);
+                a.put(at, lanes.to_pixels([planes[0], planes[1], planes[2]]));
             } else {
-                a.put(at, planes[0]);
+                a.put(at, [planes[0]]);
                 if N == 3 {
-                    b.put(at, planes[1]);
-                    c.put(at, planes[2]);
+                    b.put(at, [planes[1]]);
+                    c.put(at, [planes[2]]);
                 }
             }
         }
@@ -119,4 +175,9 @@ impl<'a> Outlet<'a> {
             fence();
         }
     }
+}
+
+#[inline(always)]
+fn floats<S: Lanes>(lanes: S, is_whole: bool, levels: S::Words) -> S::Floats {
+    if is_whole { lanes.to_floats(levels) } else { lanes.with_bits(levels) }
 }
