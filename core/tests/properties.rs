@@ -4,6 +4,7 @@ mod support;
 
 use detprep_core::*;
 use proptest::prelude::*;
+use proptest::sample::select;
 use support::*;
 
 /// Feeds `frame` in strips of the heights in `groups`, with `gap` stray bytes after each row.
@@ -134,15 +135,32 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(seeded(24))]
+    #![proptest_config(seeded(600))]
 
+    /// Rows of many vectors, at steps on both sides of each limit of the shuffles.
+    #[test]
+    fn wide_rows_give_the_same_bytes(
+        recipe in recipe(), format in select(&[PixelFormat::Rgb888, PixelFormat::Bgr888]), flip: bool,
+        width in 1..500_u32, step in prop_oneof![0.05..1.2_f64, 1.2..1.5, 1.5..6.0], heights in [1..6_u32, 1..9_u32], seed: u64,
+    ) {
+        let source = Size::new((f64::from(width) * step).ceil() as u32, heights[0]);
+        let recipe = Recipe { resize: Resize::Exact(Size::new(width, heights[1])), ..recipe };
+        let plan = Plan::with_view(&recipe, source, View { flip, ..View::WHOLE }).unwrap();
+        assert_all_ways_agree(&plan, format, &[2], seed);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    /// Such floats are stored past the cache.
     #[test]
     fn large_tensors_give_the_same_bytes(
         recipe in recipe(), source in size(300), width in prop_oneof![1..20_u32, 500..700_u32], group in 1..40_usize, seed: u64,
     ) {
-        let pixel = (recipe.channels.count() * recipe.element.bytes()) as u32;
+        let pixel = 4 * recipe.channels.count() as u32;
         let height = ((1 << 20) / (width * pixel) + 1).min(60_000);
-        let recipe = Recipe { resize: Resize::Exact(Size::new(width, height)), ..recipe };
+        let recipe = Recipe { resize: Resize::Exact(Size::new(width, height)), element: Element::F32, ..recipe };
         assert_all_ways_agree(&Plan::new(&recipe, source).unwrap(), PixelFormat::Rgb888, &[group], seed);
     }
 }

@@ -108,13 +108,12 @@ impl<'a> Direct<'a> {
         }
     }
 
-    pub fn restart(&mut self) {
-        self.next = 0;
-    }
-
     pub fn push(&mut self, strip: &Strip<'_>, tensor: &mut [u8]) {
-        if strip.first == 0 && strip.end > 0 {
-            self.pad(tensor);
+        if strip.first == 0 {
+            self.next = 0;
+            if strip.end > 0 {
+                self.pad(tensor);
+            }
         }
         let (blender, mut taps) = (&self.blender, &self.taps[self.next..]);
         let mut start = self.first_run.start + self.next * self.pitch;

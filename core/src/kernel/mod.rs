@@ -174,9 +174,5 @@ impl<'a> Kernel<'a> {
     /// Drops the frame that is under way.
     pub fn restart(&mut self) {
         self.received = 0;
-        match &mut self.pass {
-            Pass::Direct(direct) => direct.restart(),
-            Pass::Staged(stages, _) => stages.restart(),
-        }
     }
 }

@@ -66,7 +66,7 @@ impl<'a> Stages<'a> {
         let [planes, columns, ring, weights, tone] = Self::parts(plan);
         let (method, [_, vertical]) = (Method::of(plan), Axis::of(plan));
         let columns = Columns::new(plan, format, backend, arena.take(columns));
-        let mut stages = Self {
+        Self {
             backend,
             method,
             order: match method {
@@ -90,13 +90,7 @@ impl<'a> Stages<'a> {
             next: 0,
             span: Span::default(),
             weights: arena.take(weights),
-        };
-        stages.restart();
-        stages
-    }
-
-    pub fn restart(&mut self) {
-        self.move_to(0);
+        }
     }
 
     fn move_to(&mut self, row: u32) {
@@ -107,6 +101,9 @@ impl<'a> Stages<'a> {
     }
 
     pub fn push(&mut self, plan: &Plan, strip: &Strip<'_>, tensor: &mut [u8]) {
+        if strip.first == 0 {
+            self.move_to(0);
+        }
         let mut outlet = Outlet::new(plan, self.backend, tensor, pixels_before(plan, self.next));
         let mut y = strip.first;
         while self.next < plan.content().size.height {
