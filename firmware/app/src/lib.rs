@@ -7,19 +7,21 @@
 
 mod camera;
 mod event;
-#[cfg(feature = "jpeg")]
-mod jpeg;
 pub mod ov7725;
 // The output of `detprep recipe yunet --rust`, which a test keeps current.
 mod recipe;
 
+#[cfg(feature = "jpeg")]
+use detprep_core::jpeg;
 use detprep_core::{Kernel, Plan, Rows};
 use detprep_detector::{Detector, Faces, Input, Model};
 
 pub use camera::{Camera, Encoding, FRAME_SIZE};
 pub use event::{Event, FrameError};
+
+/// The heap that a board with a JPEG camera must provide. It suits any usual subsampling.
 #[cfg(feature = "jpeg")]
-pub use jpeg::JPEG_HEAP_BYTES;
+pub const JPEG_HEAP_BYTES: usize = jpeg::heap_bytes(FRAME_SIZE.width, jpeg::Subsampling::Vertical);
 
 /// How a frame becomes the detector's input.
 pub const PLAN: Plan = match Plan::new(&recipe::RECIPE, FRAME_SIZE) {
@@ -90,7 +92,9 @@ fn prepare<C: Camera>(
             outcome = match encoding {
                 Encoding::Raw(_) => kernel.push(Rows::new(bytes), tensor).map_err(Into::into),
                 #[cfg(feature = "jpeg")]
-                Encoding::Jpeg => jpeg::prepare(kernel, bytes, tensor),
+                Encoding::Jpeg => {
+                    jpeg::run(kernel, bytes, JPEG_HEAP_BYTES, tensor).map_err(Into::into)
+                }
             };
         }
     };

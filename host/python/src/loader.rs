@@ -84,7 +84,6 @@ impl Loader {
     /// The keyword arguments of the Python `Summary`.
     fn summary<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let (summary, left_out) = (self.0.summary(), self.0.left_out());
-        let skipped = [&self.0.roidb().skipped, &left_out.unfit, &summary.skipped];
         plain(
             py,
             serde_json::json!({
@@ -94,7 +93,7 @@ impl Loader {
                 "padding": summary.padding_share(),
                 "repeated": summary.repeated,
                 "lost": messages(&summary.lost),
-                "skipped": skipped.map(|faults| messages(faults)).concat(),
+                "skipped": messages(&self.0.skipped()),
                 "empty_images": left_out.empty_images,
                 "crowd_regions": left_out.crowd_regions,
                 "difficult_objects": left_out.difficult_objects,

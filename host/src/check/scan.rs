@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::dataset::Inspected;
 use crate::fault::Fault;
-use crate::image::{Decoder, read_mask};
+use crate::image::{Decoder, mask_values, read_mask};
 use crate::roidb::Record;
 
 /// One image with its labels, and what decoding it showed.
@@ -67,12 +67,7 @@ impl Scan<'_> {
             Err(fault) => self.faults.push(fault),
         }
         match record.mask.as_ref().map(|_| read_mask(record)) {
-            Some(Ok(mask)) => {
-                let mut occurs = [false; 256];
-                mask.into_iter().for_each(|value| occurs[usize::from(value)] = true);
-                self.mask_values =
-                    (0..=u8::MAX).filter(|&value| occurs[usize::from(value)]).collect();
-            }
+            Some(Ok(mask)) => self.mask_values = mask_values(&mask).collect(),
             Some(Err(fault)) => self.faults.push(fault),
             None => {}
         }

@@ -57,8 +57,7 @@ impl Display for Report<'_> {
                 &format!("{}: {} (`detprep check` names them)", kind.description(), faults.len()),
             )?;
         }
-        let skipped: Vec<_> =
-            roidb.skipped.iter().chain(&left_out.unfit).chain(&summary.skipped).collect();
+        let skipped = self.loader.skipped();
         if !skipped.is_empty() {
             line("Skipped", &count(skipped.len(), "bad image", "bad images"))?;
             skipped.iter().try_for_each(|fault| line("", fault))?;

@@ -47,6 +47,13 @@ pub fn read_mask(record: &Record) -> Result<Vec<u8>, Fault> {
     Ok(upright)
 }
 
+/// The values that occur in `mask`, in ascending order.
+pub(crate) fn mask_values(mask: &[u8]) -> impl Iterator<Item = u8> + use<> {
+    let mut occurs = [false; 256];
+    mask.iter().for_each(|&value| occurs[usize::from(value)] = true);
+    (0..=u8::MAX).filter(move |&value| occurs[usize::from(value)])
+}
+
 fn decode(file: &[u8], expected: Size) -> Result<Vec<u8>, Box<dyn Error>> {
     let mut reader = png::Decoder::new(Cursor::new(file)).read_info()?;
     let size = Size::new(reader.info().width, reader.info().height);

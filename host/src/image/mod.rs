@@ -18,6 +18,7 @@ use crate::fault::{Fault, FaultKind};
 use crate::limits;
 use crate::roidb::Record;
 
+pub(crate) use mask::mask_values;
 pub use mask::{IGNORED, read_mask, voc_colour};
 pub use orientation::Orientation;
 

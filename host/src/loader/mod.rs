@@ -12,6 +12,7 @@ mod workers;
 use std::num::NonZero;
 use std::sync::Arc;
 
+use crate::fault::Fault;
 use crate::roidb::{Roidb, SourceId};
 use crate::{Error, LeftOut, Preset, Summary};
 use assemble::Workshop;
@@ -191,6 +192,11 @@ impl Loader {
     /// What stays out of every epoch.
     pub fn left_out(&self) -> &LeftOut {
         &self.selection.left_out
+    }
+
+    /// The faults of every image that was skipped: on opening, for the recipe, and in this epoch.
+    pub fn skipped(&self) -> Vec<Fault> {
+        [&self.roidb().skipped[..], &self.left_out().unfit, &self.summary().skipped].concat()
     }
 
     /// What this rank has been given so far in the epoch that was last begun.

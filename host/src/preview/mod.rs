@@ -11,7 +11,7 @@ use embedded_graphics::primitives::{PrimitiveStyle, Rectangle};
 use image::{ImageEncoder, RgbImage, codecs::png::PngEncoder, imageops};
 
 use crate::Batch;
-use crate::image::IGNORED;
+use crate::image::{IGNORED, mask_values};
 use canvas::{Canvas, LINE_HEIGHT};
 use detprep_core::BoxFormat;
 
@@ -110,9 +110,8 @@ fn tile(batch: &Batch, image: usize, classes: &[String]) -> RgbImage {
         tags.push((class as usize, outline.top_left - Point::new(1, LINE_HEIGHT as i32)));
     }
     if let Some(labels) = &batch.labels {
-        let mut present = [false; 256];
-        labels.image(image).iter().for_each(|&class| present[usize::from(class)] = true);
-        let legend = (1..usize::from(IGNORED)).filter(|&class| present[class]);
+        let legend = mask_values(labels.image(image)).filter(|class| (1..IGNORED).contains(class));
+        let legend = legend.map(usize::from);
         tags.extend(legend.zip((0..).map(|line| Point::new(0, line * LINE_HEIGHT as i32))));
     }
     for (class, at) in tags {
