@@ -47,7 +47,7 @@
 //!
 //! | Feature | What it adds |
 //! |---|---|
-//! | `simd` | AVX2, AVX-512 and NEON, chosen at run time. It needs `std`. |
+//! | `simd` | SSE4.2, AVX2, AVX-512 and NEON, chosen at run time. It needs `std`. |
 //! | `dsp` | The DSP instructions of Cortex-M4, M7 and M33, on `thumbv7em` and `thumbv8m.main` targets. |
 //! | `helium` | Helium, on `thumbv8m.main-none-eabihf` with a `-Ctarget-cpu` that has it, such as `cortex-m55`. |
 //! | `jpeg` | JPEG frames. It needs `alloc`. |

@@ -54,7 +54,7 @@ pub(crate) trait Lanes: Copy {
     /// The entries for `levels`, unless it computes them faster than it looks them up.
     fn look_up(self, table: &[u8; 256], levels: Self::Words) -> Option<Self::Words>;
 
-    /// In each plane, the four levels from the first pixel of each column on, the first in the low byte.
+    /// In each plane, the levels of each column's first four taps, with the first in the low byte.
     fn gather<const N: usize>(
         self,
         planes: [&[u8]; N],
@@ -113,12 +113,12 @@ macro_rules! channels {
             let $channel = 0;
             $value
         }; $N];
-        if $N == 3 {
-            values[1] = {
+        if let [_, second, third] = values.as_mut_slice() {
+            *second = {
                 let $channel = 1;
                 $value
             };
-            values[2] = {
+            *third = {
                 let $channel = 2;
                 $value
             };

@@ -4,7 +4,7 @@ use bytemuck::cast_slice;
 
 use super::windows::Spacing;
 use super::{Axis, Method, Resampler, with_resampler};
-use crate::backend::{HEAD, LANES, Lanes, Shape};
+use crate::backend::{HEAD, LANES, Lanes};
 use crate::{Backend, PixelFormat, Plan};
 
 /// The table, as words or as a back end's vectors of them.
@@ -28,37 +28,21 @@ impl<'a> Columns<'a> {
         }
     }
 
-    /// Fills the table. Lanes past the last column repeat it.
     pub fn new(plan: &Plan, format: PixelFormat, backend: Backend, table: &'a mut [u32]) -> Self {
-        let (method, [axis, _]) = (Method::of(plan), Axis::of(plan));
-        let (taps, last) = (method.needs(plan).column_weights, plan.crop().size.width - 1);
-        let Shape { len, window, .. } = backend.shape();
-        let entry_len = (HEAD + taps) * len;
+        let (shape, taps) = (backend.shape(), Method::of(plan).needs(plan).column_weights);
+        let entry_len = (HEAD + taps) * shape.len;
+        let [axis, _] = Axis::of(plan);
         table.fill(0);
         for (vector, entry) in table.chunks_mut(entry_len).enumerate() {
-            for lane in 0..len {
-                let (index, mut slot) =
-                    (((vector * len + lane) as u32).min(last), HEAD * len + lane);
-                let store = |weight| {
-                    entry[slot] = weight;
-                    slot += len;
-                };
-                entry[lane] = with_resampler!(method, R => R::column(&axis, index, store), else 0);
-            }
+            fill_entry(plan, &axis, entry, vector * shape.len, shape.len);
         }
+
         let fits = |spacing: &Spacing| {
-            let mut parts =
-                table.chunks(entry_len).flat_map(|entry| entry[..len].chunks(window / 4));
-            parts.all(|starts| spacing.window(starts, window as u32).is_some())
+            shape.len > 1 && table.chunks(entry_len).all(|entry| spacing.fits(entry, &shape))
         };
-        let packed = could_be_in_place(plan, format)
-            .then_some(Spacing::Packed { width: axis.source, flip: plan.flipped() });
-        let spacing =
-            if len > 1 { packed.into_iter().chain([Spacing::Planar]).find(fits) } else { None };
+        let spacing = packed(plan, format).into_iter().chain([Spacing::Planar]).find(fits);
         if let Some(spacing) = spacing {
-            for entry in table.chunks_mut(entry_len) {
-                spacing.locate(&mut entry[..HEAD * len], window as u32);
-            }
+            table.chunks_mut(entry_len).for_each(|entry| spacing.locate(entry, &shape));
         }
         let in_place = matches!(spacing, Some(Spacing::Packed { .. }));
         Self { table, taps, has_windows: spacing.is_some(), in_place }
@@ -71,12 +55,27 @@ impl<'a> Columns<'a> {
     }
 }
 
-/// Whether two taps read colour pixels of three bytes. They must also lie close enough together,
-/// which they do unless the plan shrinks by more than a third.
-fn could_be_in_place(plan: &Plan, format: PixelFormat) -> bool {
+/// Writes the first pixels and the weights of `lanes` columns. Those past the last repeat it.
+fn fill_entry(plan: &Plan, axis: &Axis, entry: &mut [u32], first: usize, lanes: usize) {
     let method = Method::of(plan);
-    matches!(format, PixelFormat::Rgb888 | PixelFormat::Bgr888)
+    for lane in 0..lanes {
+        let index = ((first + lane) as u32).min(plan.crop().size.width - 1);
+        let mut slot = HEAD * lanes + lane;
+        let store = |weight| {
+            entry[slot] = weight;
+            slot += lanes;
+        };
+        entry[lane] = with_resampler!(method, R => R::column(axis, index, store), else 0);
+    }
+}
+
+/// The source's own spacing, if two taps read colour pixels of three bytes from it. Their windows
+/// fit unless the plan shrinks by more than a third.
+fn packed(plan: &Plan, format: PixelFormat) -> Option<Spacing> {
+    let method = Method::of(plan);
+    let serves = matches!(format, PixelFormat::Rgb888 | PixelFormat::Bgr888)
         && plan.recipe().channels.count() == 3
         && matches!(method.needs(plan).column_weights, 1 | 2)
-        && !method.goes_down_first(plan)
+        && !method.goes_down_first(plan);
+    serves.then_some(Spacing::Packed { width: plan.source().width, flip: plan.flipped() })
 }

@@ -1,5 +1,7 @@
 //! Turns the columns' first pixels into shuffles of short windows of a source row.
 
+use crate::backend::Shape;
+
 /// Where a row's pixels lie in the bytes of one channel.
 #[derive(Clone, Copy)]
 pub(crate) enum Spacing {
@@ -21,7 +23,7 @@ impl Spacing {
     }
 
     /// The start of a window of `size` bytes with all that the columns at `starts` need.
-    pub(super) fn window(self, starts: &[u32], size: u32) -> Option<u32> {
+    fn window(self, starts: &[u32], size: u32) -> Option<u32> {
         let (first, last) = (self.bytes(starts[0])[0], self.bytes(starts[starts.len() - 1])[3]);
         let latest = match self {
             Self::Planar => u32::MAX,
@@ -30,11 +32,17 @@ impl Spacing {
         (first.abs_diff(last) < size).then(|| first.min(last).min(latest))
     }
 
-    /// Gives windows to a [`Head`](crate::backend::Head), whose columns all fit in some.
-    pub(super) fn locate(self, head: &mut [u32], size: u32) {
-        let (columns, windows) = head.split_at_mut(head.len() / 2);
-        for (starts, window) in columns.chunks_mut(size as usize / 4).zip(windows) {
-            *window = self.window(starts, size).expect("the columns fit");
+    /// Whether there are windows for an entry of the table, which starts with its first pixels.
+    pub(super) fn fits(self, entry: &[u32], shape: &Shape) -> bool {
+        let mut parts = entry[..shape.len].chunks(shape.window / 4);
+        parts.all(|starts| self.window(starts, shape.window as u32).is_some())
+    }
+
+    /// Gives an entry that [`fits`](Self::fits) a [`Head`](crate::backend::Head) with windows.
+    pub(super) fn locate(self, entry: &mut [u32], shape: &Shape) {
+        let (columns, windows) = entry.split_at_mut(shape.len);
+        for (starts, window) in columns.chunks_mut(shape.window / 4).zip(windows) {
+            *window = self.window(starts, shape.window as u32).expect("the entry fits");
             for start in starts {
                 *start = u32::from_le_bytes(self.bytes(*start).map(|byte| (byte - *window) as u8));
             }

@@ -59,13 +59,7 @@ impl Stages<'_> {
 
     pub(super) fn pad(&self, outlet: &mut Outlet<'_>, pixels: usize) {
         if pixels > 0 {
-            specialise!(self, lanes, N => {
-                let padding = channels!(N, c => lanes.splat(self.tone.padding[c]));
-                match self.tone.quantiser {
-                    Some(_) => outlet.write::<_, u8, N>(lanes, pixels, |_| padding),
-                    None => outlet.write::<_, u32, N>(lanes, pixels, |_| padding),
-                }
-            });
+            specialise!(self, lanes, N => self.padding::<_, N>(lanes, outlet, pixels));
         }
     }
 
@@ -170,6 +164,15 @@ impl Stages<'_> {
             #[inline(always)]
             |at| channels!(N, c => lanes.widen(&planes[c][at])),
         );
+    }
+
+    #[inline(always)]
+    fn padding<S: Lanes, const N: usize>(&self, lanes: S, outlet: &mut Outlet<'_>, pixels: usize) {
+        let padding = channels!(N, c => lanes.splat(self.tone.padding[c]));
+        match self.tone.quantiser {
+            Some(_) => outlet.write::<S, u8, N>(lanes, pixels, |_| padding),
+            None => outlet.write::<S, u32, N>(lanes, pixels, |_| padding),
+        }
     }
 }
 
