@@ -106,24 +106,18 @@ narrow!(u8, u16, u32);
 
 /// An array with `$value` for each of one or three channels.
 ///
-/// A closure might not be inlined, and would then lose the instruction set.
+/// A closure might not be inlined, and would then lose the instruction set. A loop might stay one.
 macro_rules! channels {
-    ($N:expr, $channel:ident => $value:expr) => {{
-        let mut values = [{
-            let $channel = 0;
-            $value
-        }; $N];
-        if let [_, second, third] = values.as_mut_slice() {
-            *second = {
-                let $channel = 1;
-                $value
-            };
-            *third = {
-                let $channel = 2;
-                $value
-            };
-        }
-        values
+    ($N:expr, $channel:ident => $value:expr) => {
+        channels!($N, $channel => $value, for 0, 1, 2)
+    };
+    ($N:expr, $channel:ident => $value:expr, for $($index:literal),*) => {{
+        let values: &[_] = if $N == 3 {
+            &[$({ let $channel = $index; $value }),*]
+        } else {
+            &[{ let $channel = 0; $value }]
+        };
+        *values.first_chunk::<{ $N }>().expect("there is one channel, or three")
     }};
 }
 pub(crate) use channels;

@@ -6,6 +6,7 @@ use super::{Outlet, Stages};
 use crate::backend::{LANES, Lanes, Narrow, channels, dispatch};
 use crate::filter::antialiased::Antialiased;
 use crate::filter::{Block, Columns, Resampler, Vectors, with_resampler};
+use crate::kernel::tone::Tone;
 
 /// Whether the last source row of a span is resampled across in the loop that stores the output
 /// row. Stores to memory are what limits a large processor, and arithmetic can hide behind them.
@@ -103,10 +104,10 @@ impl Stages<'_> {
         let (slots, slot) = self.slot::<R>(self.span.last);
         let ring: &mut [Block<S, R::Partial, N>] = cast_slice_mut(self.ring);
         let down = R::down::<S, N>(lanes, self.span, self.weights);
-        outlet.store(
+        store::<R, S, N>(
             lanes,
+            outlet,
             &self.tone,
-            R::IS_WHOLE,
             self.width,
             #[inline(always)]
             |at| {
@@ -136,10 +137,10 @@ impl Stages<'_> {
             *block = narrow::<S, u8, N>(lanes, down(cast_slice(self.ring), at));
         }
         let (planes, columns) = (self.source.planes(&[]), self.columns.as_vectors::<S>());
-        outlet.store(
+        store::<Antialiased, S, N>(
             lanes,
+            outlet,
             &self.tone,
-            true,
             self.width,
             #[inline(always)]
             |at| Antialiased::across::<S, N>(lanes, planes, columns, at),
@@ -173,6 +174,23 @@ impl Stages<'_> {
             Some(_) => outlet.write::<S, u8, N>(lanes, pixels, |_| padding),
             None => outlet.write::<S, u32, N>(lanes, pixels, |_| padding),
         }
+    }
+}
+
+/// Stores a row of `R`'s levels.
+#[inline(always)]
+fn store<R: Resampler, S: Lanes, const N: usize>(
+    lanes: S,
+    outlet: &mut Outlet<'_>,
+    tone: &Tone<'_>,
+    pixels: usize,
+    mut levels: impl FnMut(usize) -> Vectors<S, N>,
+) {
+    // A filter of many taps takes a microcontroller so long that a call for each pixel adds little.
+    if S::LEN == 1 && R::ROWS.is_none() && R::IS_WHOLE {
+        outlet.store_shared(lanes, tone, pixels, &mut levels);
+    } else {
+        outlet.store(lanes, tone, R::IS_WHOLE, pixels, levels);
     }
 }
 

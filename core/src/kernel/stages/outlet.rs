@@ -3,7 +3,7 @@
 use core::array::from_fn;
 
 use super::stream::Stream;
-use crate::backend::{Lanes, Narrow, channels, fence};
+use crate::backend::{LANES, Lanes, Narrow, channels, fence};
 use crate::kernel::tone::Tone;
 use crate::{Backend, Element, Layout, Plan};
 
@@ -98,6 +98,18 @@ impl<'a> Outlet<'a> {
         }
     }
 
+    /// [`store`](Self::store) in one copy for all `levels`, where flash counts for more than a call.
+    #[inline(never)]
+    pub fn store_shared<S: Lanes, const N: usize>(
+        &mut self,
+        lanes: S,
+        tone: &Tone<'_>,
+        pixels: usize,
+        levels: &mut dyn FnMut(usize) -> [S::Words; N],
+    ) {
+        self.store(lanes, tone, true, pixels, levels);
+    }
+
     /// Appends `pixels` pixels as elements of type `T`. `make` gives each vector of them in turn.
     #[inline(always)]
     pub fn write<S: Lanes, T: Narrow, const N: usize>(
@@ -170,7 +182,7 @@ impl<'a> Outlet<'a> {
 
     /// Makes all that was written visible in the tensor.
     pub fn finish(self) {
-        if self.bypass {
+        if LANES > 1 && self.bypass {
             self.streams.into_iter().for_each(Stream::finish);
             fence();
         }

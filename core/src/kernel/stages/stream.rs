@@ -123,16 +123,14 @@ impl<S: Lanes, T: Narrow> Run<'_, S, T> {
     pub fn put<const K: usize>(&mut self, at: usize, vectors: [S::Words; K]) {
         match &mut self.room {
             Room::Plain(arrays) => {
-                let to = &mut arrays.as_chunks_mut::<K>().0[at];
-                channels!(K, k => to[k] = self.lanes.narrow(vectors[k]));
+                arrays.as_chunks_mut().0[at] = channels!(K, k => self.lanes.narrow(vectors[k]));
             }
             Room::Lines(lines) => {
-                let to = &mut lines.as_chunks_mut::<K>().0[at];
-                channels!(K, k => {
-                    let [line, pending] = self.lanes.join(self.pending, self.lane, vectors[k]);
+                for (to, words) in lines.as_chunks_mut::<K>().0[at].iter_mut().zip(vectors) {
+                    let [line, pending] = self.lanes.join(self.pending, self.lane, words);
                     self.pending = pending;
-                    self.lanes.stream(line, &mut to[k]);
-                });
+                    self.lanes.stream(line, to);
+                }
             }
         }
     }
