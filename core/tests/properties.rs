@@ -153,7 +153,7 @@ proptest! {
 proptest! {
     #![proptest_config(seeded(40))]
 
-    /// Such floats are stored past the cache.
+    /// AVX-512 stores such floats past the cache.
     #[test]
     fn large_tensors_give_the_same_bytes(
         recipe in recipe(), source in size(300), width in prop_oneof![1..20_u32, 500..700_u32], group in 1..40_usize, seed: u64,

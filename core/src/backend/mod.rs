@@ -15,13 +15,16 @@ mod x86;
 pub(crate) use lanes::{HEAD, Head, Lanes, Narrow, channels};
 pub(crate) use scalar::Scalar;
 #[cfg(all(feature = "simd", target_arch = "x86_64"))]
-pub(crate) use x86::{fence, prefetch};
+pub(crate) use x86::{fence, prefetch, prefetch_after};
 
 #[cfg(not(all(feature = "simd", target_arch = "x86_64")))]
 pub(crate) fn fence() {}
 
 #[cfg(not(all(feature = "simd", target_arch = "x86_64")))]
 pub(crate) fn prefetch(_: &[u8]) {}
+
+#[cfg(not(all(feature = "simd", target_arch = "x86_64")))]
+pub(crate) fn prefetch_after<T>(_: &T) {}
 
 /// The most lanes in a vector. Working rows are padded to a multiple of it.
 pub(crate) const LANES: usize = if cfg!(feature = "simd") { 16 } else { 1 };

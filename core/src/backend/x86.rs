@@ -14,10 +14,11 @@ impl Wide for Sse4_2 {
     type Line = [u32; 4];
 }
 
+// It does not stream. Its stores fill half a cache line, and on Zen 3 such stores take three times
+// as long if the planes are a multiple of 4096 bytes apart, as they are on most padded canvases.
 impl Wide for Avx2 {
     type Array<T: Pod> = [T; 8];
-    type Line = __m256i;
-    const STREAMS: bool = true;
+    type Line = [u32; 8];
     const WINDOW: usize = 16;
 
     #[inline(always)]
@@ -31,12 +32,6 @@ impl Wide for Avx2 {
     fn permute(self, words: u32x8<Self>, from: u32x8<Self>) -> u32x8<Self> {
         // SAFETY: the token proves AVX2.
         unsafe { _mm256_permutevar8x32_epi32(words.into(), from.into()) }.simd_into(self)
-    }
-
-    #[inline(always)]
-    fn stream(self, words: u32x8<Self>, to: &mut __m256i) {
-        // SAFETY: the token proves AVX2, the type of `to` its alignment, and the caller fences.
-        unsafe { _mm256_stream_si256(to, words.into()) }
     }
 }
 
@@ -62,6 +57,14 @@ impl Wide for Avx512 {
 pub(crate) fn fence() {
     // SAFETY: every x86-64 processor has SSE.
     unsafe { _mm_sfence() };
+}
+
+/// Starts to fetch the memory that a run of plain stores at `place` reaches soon.
+#[inline(always)]
+pub(crate) fn prefetch_after<T>(place: &T) {
+    let ahead = core::ptr::from_ref(place).wrapping_byte_add(512);
+    // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing, whatever the address.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(ahead.cast()) };
 }
 
 /// Starts to fetch `bytes`, which are needed soon. Among streamed stores, a miss takes long.

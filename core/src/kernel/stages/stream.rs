@@ -6,7 +6,7 @@
 
 use bytemuck::{bytes_of, cast_slice, cast_slice_mut, pod_align_to_mut};
 
-use crate::backend::{LANES, Lanes, Narrow, channels};
+use crate::backend::{LANES, Lanes, Narrow, channels, prefetch_after};
 
 pub(super) struct Stream<'a> {
     /// The room for what is pending, and for all that is yet to come.
@@ -123,7 +123,11 @@ impl<S: Lanes, T: Narrow> Run<'_, S, T> {
     pub fn put<const K: usize>(&mut self, at: usize, vectors: [S::Words; K]) {
         match &mut self.room {
             Room::Plain(arrays) => {
-                arrays.as_chunks_mut().0[at] = channels!(K, k => self.lanes.narrow(vectors[k]));
+                let group = &mut arrays.as_chunks_mut().0[at];
+                if S::LEN > 1 && size_of::<T>() == 4 {
+                    prefetch_after(group);
+                }
+                *group = channels!(K, k => self.lanes.narrow(vectors[k]));
             }
             Room::Lines(lines) => {
                 for (to, words) in lines.as_chunks_mut::<K>().0[at].iter_mut().zip(vectors) {
@@ -140,6 +144,53 @@ impl<S: Lanes, T: Narrow> Run<'_, S, T> {
     pub fn end(self) {
         if let Room::Lines(_) = self.room {
             *self.home = self.lanes.narrow(self.pending);
+        }
+    }
+}
+
+#[cfg(all(test, feature = "simd"))]
+mod tests {
+    use super::*;
+    use crate::Backend;
+    use crate::backend::{dispatch, fence};
+
+    const UNTOUCHED: u32 = u32::MAX;
+
+    /// Appends 0, 1, 2 and so on as rows of `width`, in runs wherever it can.
+    #[inline(always)]
+    fn count_up<S: Lanes>(lanes: S, part: &mut [u32], width: usize) {
+        let vector = |first: usize| {
+            let words: [u32; LANES] = core::array::from_fn(|lane| (first + lane) as u32);
+            lanes.widen::<u32>(&cast_slice(&words)[0])
+        };
+        let rows = (0..part.len()).step_by(width);
+        let mut stream = Stream::new(cast_slice_mut(part), 4 * S::LEN);
+        for row in rows {
+            let whole = if stream.can_run() { width / S::LEN } else { 0 };
+            let mut run = stream.run::<S, u32>(lanes, whole, true);
+            (0..whole).for_each(|at| run.put(at, [vector(row + at * S::LEN)]));
+            run.end();
+            for x in (whole * S::LEN..width).step_by(S::LEN) {
+                stream.put::<S, u32>(lanes, vector(row + x), S::LEN.min(width - x), true);
+            }
+        }
+        stream.finish();
+        fence();
+    }
+
+    /// Kernels bypass the cache only with AVX-512, which not every test machine has.
+    #[test]
+    fn rotated_vectors_land_in_order_at_any_alignment() {
+        for backend in Backend::available().skip(1) {
+            for (start, width) in (0..LANES).flat_map(|start| (1..40).map(move |w| (start, w))) {
+                let (mut words, len) = ([UNTOUCHED; 160], 3 * width);
+                dispatch!(backend, lanes => count_up(lanes, &mut words[start..][..len], width));
+                let expected: [u32; 160] = core::array::from_fn(|at| match at.checked_sub(start) {
+                    Some(index) if index < len => index as u32,
+                    _ => UNTOUCHED,
+                });
+                assert_eq!(words, expected, "{} from {start}, {width} wide", backend.name());
+            }
         }
     }
 }
