@@ -67,7 +67,7 @@ pub(crate) fn prefetch_after<T>(place: &T) {
     unsafe { _mm_prefetch::<_MM_HINT_T0>(ahead.cast()) };
 }
 
-/// Starts to fetch `bytes`, which are needed soon. Among streamed stores, a miss takes long.
+/// Starts to fetch `bytes`, which are needed soon. A photo decoded long ago has left the cache.
 #[inline(always)]
 pub(crate) fn prefetch(bytes: &[u8]) {
     for line in bytes.chunks(64) {
