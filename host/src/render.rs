@@ -2,7 +2,7 @@
 
 use detprep_core::{Element, Kernel, Layout, PixelFormat, Plan, Rows};
 
-use crate::image::{Channels, IGNORED, Pixels};
+use crate::image::{Colours, IGNORED, Pixels};
 use crate::preset::Preset;
 use crate::tensor::{Dtype, Pool, Tensor};
 use crate::{Batch, Error};
@@ -25,11 +25,11 @@ impl Renderer {
         out: &mut [u8],
     ) -> Result<(), detprep_core::Error> {
         let Some(camera) = camera else {
-            return self.frame(plan, pixels.channels.format(), Rows::new(pixels.bytes), out);
+            return self.frame(plan, pixels.colours.format(), Rows::new(pixels.bytes), out);
         };
-        let rgb = match pixels.channels {
-            Channels::Rgb => pixels.bytes,
-            Channels::Gray => {
+        let rgb = match pixels.colours {
+            Colours::Rgb => pixels.bytes,
+            Colours::Gray => {
                 self.colour.clear();
                 self.colour.extend(pixels.bytes.iter().flat_map(|&level| [level; 3]));
                 &self.colour
@@ -60,7 +60,7 @@ fn kernel<'a>(
     Kernel::new(plan, format, scratch)
 }
 
-impl Channels {
+impl Colours {
     pub(crate) fn format(self) -> PixelFormat {
         match self {
             Self::Gray => PixelFormat::Gray8,

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::path::PathBuf;
 
 use detprep::detprep_core::{Rows, Size};
-use detprep::image::{Channels, Pixels};
+use detprep::image::{Colours, Pixels};
 use detprep::preset::Camera;
 use detprep::{Batch, Error, Preparer};
 use numpy::PyReadonlyArray1;
@@ -37,8 +37,8 @@ pub fn prepare_photo<'py>(
     is_gray: bool,
     preset: &Preset,
 ) -> Fields<'py> {
-    let channels = if is_gray { Channels::Gray } else { Channels::Rgb };
-    let pixels = Pixels { size: Size::new(size.0, size.1), channels, bytes: bytes.as_slice()? };
+    let colours = if is_gray { Colours::Gray } else { Colours::Rgb };
+    let pixels = Pixels { size: Size::new(size.0, size.1), colours, bytes: bytes.as_slice()? };
     prepare(bytes.py(), |preparer| preparer.photo(pixels, &preset.0))
 }
 

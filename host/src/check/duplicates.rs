@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::scan::Scan;
-use crate::dataset::{Inspected, Role};
+use crate::dataset::{Name, Surveyed};
 use crate::fault::serialize_path;
 
 /// Images with the same pixels.
@@ -39,7 +39,7 @@ pub struct Overlap {
     pub files: Vec<String>,
 }
 
-pub fn identical(splits: &[Inspected], scans: &[Scan]) -> Vec<Identical> {
+pub fn identical(splits: &[Surveyed], scans: &[Scan]) -> Vec<Identical> {
     let mut groups = HashMap::<_, Vec<_>>::new();
     for scan in scans.iter().filter(|scan| scan.digest.is_some()) {
         groups.entry(scan.digest).or_default().push(scan);
@@ -47,7 +47,11 @@ pub fn identical(splits: &[Inspected], scans: &[Scan]) -> Vec<Identical> {
     let describe = |group: Vec<&Scan>| {
         let occurrence = |scan: &&Scan| Occurrence {
             file: scan.record.path.clone(),
-            splits: scan.splits.iter().map(|&split| splits[split].roidb.split.clone()).collect(),
+            splits: scan
+                .splits
+                .iter()
+                .map(|&split| splits[split].split.roidb.split.clone())
+                .collect(),
         };
         let mut homes: Vec<_> = group.iter().flat_map(|scan| scan.splits.clone()).collect();
         homes.sort_unstable();
@@ -64,7 +68,7 @@ pub fn identical(splits: &[Inspected], scans: &[Scan]) -> Vec<Identical> {
     identical
 }
 
-pub fn overlaps(splits: &[Inspected], scans: &[Scan]) -> Vec<Overlap> {
+pub fn overlaps(splits: &[Surveyed], scans: &[Scan]) -> Vec<Overlap> {
     let mut shared = BTreeMap::<_, Vec<_>>::new();
     for scan in scans {
         for pair in pairs_apart(splits, &scan.splits) {
@@ -72,7 +76,7 @@ pub fn overlaps(splits: &[Inspected], scans: &[Scan]) -> Vec<Overlap> {
         }
     }
     let overlap = |(pair, files): ([usize; 2], _)| Overlap {
-        splits: pair.map(|split| splits[split].roidb.split.clone()),
+        splits: pair.map(|split| splits[split].split.roidb.split.clone()),
         files,
     };
     shared.into_iter().map(overlap).collect()
@@ -80,17 +84,14 @@ pub fn overlaps(splits: &[Inspected], scans: &[Scan]) -> Vec<Overlap> {
 
 /// The pairs among the splits at `positions` that are meant to have different images.
 fn pairs_apart<'a>(
-    splits: &'a [Inspected],
+    splits: &'a [Surveyed],
     positions: &'a [usize],
 ) -> impl Iterator<Item = [usize; 2]> + 'a {
     let pairs = (1..)
         .zip(positions)
         .flat_map(|(next, &first)| positions[next..].iter().map(move |&second| [first, second]));
-    pairs.filter(|pair| match pair.map(|split| Role::within(&splits[split].roidb.split)) {
-        [Some(Role::Trainval), Some(part)] | [Some(part), Some(Role::Trainval)] => {
-            part == Role::Test
-        }
-        [Some(first), Some(second)] => first != second,
+    pairs.filter(|pair| match pair.map(|split| Name::of(&splits[split].split.roidb.split).role) {
+        [Some(first), Some(second)] => !first.meets(second),
         _ => true,
     })
 }

@@ -13,8 +13,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::dataset::{self, Inspected, OpenOptions, Role, Scope};
-use crate::fault::{DatasetError, Fault};
+use crate::dataset::{self, Name, OpenOptions, Purpose, Role, Surveyed};
+use crate::fault::{DatasetError, Fault, FaultKind};
 use crate::roidb::Task;
 use crate::{Error, Loader, LoaderOptions, Preset};
 
@@ -24,6 +24,7 @@ pub use summary::{ClassSummary, SplitSummary};
 
 /// What [`check`] found. It displays as text and serialises as the JSON of `detprep check --json`.
 #[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
 pub struct Report {
     /// The format of the labels.
     pub format: String,
@@ -45,7 +46,9 @@ pub struct Report {
     pub overlaps: Vec<Overlap>,
     /// The faults that loading mends.
     pub mended: Vec<Fault>,
-    /// The faults that stop training.
+    /// The images that load, but show signs of damage.
+    pub warnings: Vec<Fault>,
+    /// The faults that stop a loader.
     pub faults: Vec<Fault>,
 }
 
@@ -60,42 +63,55 @@ pub fn check(
     progress: impl Fn(usize, usize) + Sync,
 ) -> Result<Report, DatasetError> {
     dataset::on_threads(options.threads, || {
-        let splits = match dataset::inspect(path, options, Scope::Every) {
+        let (splits, absent) = match dataset::survey(path, options) {
             Err(DatasetError::Data(faults)) => return Ok(Report { faults, ..Report::default() }),
             other => other?,
         };
         let scans = scan::scan(&splits, &progress);
-        let unloadable: Vec<_> =
-            splits.iter().flat_map(|split| refusals(split, splits.len() == 1, preset)).collect();
+        let (mut summaries, mut faults) = (Vec::new(), Vec::new());
+        let mut mended: Vec<_> = absent
+            .into_iter()
+            .map(|fault| Fault { kind: FaultKind::UnusedSplit, ..fault })
+            .collect();
+        for (position, split) in splits.iter().enumerate() {
+            let decoded = scans.iter().filter(|scan| scan.splits.contains(&position));
+            let before = faults.len();
+            faults.extend(split.split.faults.iter().cloned());
+            mended.extend(split.split.roidb.mended.iter().cloned());
+            faults.extend(refusals(split, preset, &mut mended));
+            faults.extend(decoded.flat_map(|scan| scan.faults.clone()));
+            summaries.push(SplitSummary::of(split, faults.len() > before));
+        }
         let mut formats: Vec<_> = splits.iter().map(|split| split.format).collect();
         formats.dedup();
         let [box_sizes, box_ratios, image_ratios] =
             summary::distributions(&scans, &preset.recipe());
-        let opening = splits.iter().flat_map(|split| &split.faults);
         Ok(Report {
             format: formats.join("+"),
-            task: splits.iter().find(|split| split.is_labelled).map(|split| split.roidb.task),
-            splits: splits.iter().map(SplitSummary::of).collect(),
+            task: splits.iter().find(|own| own.is_labelled).map(|own| own.split.roidb.task),
+            splits: summaries,
             classes: summary::classes(&splits, &scans, preset.background),
             box_sizes,
             box_ratios,
             image_ratios,
             identical: duplicates::identical(&splits, &scans),
             overlaps: duplicates::overlaps(&splits, &scans),
-            mended: distinct(splits.iter().flat_map(|split| &split.roidb.mended)),
-            faults: distinct(
-                opening.chain(&unloadable).chain(scans.iter().flat_map(|scan| &scan.faults)),
-            ),
+            mended: distinct(mended.iter().chain(scans.iter().flat_map(|scan| &scan.mended))),
+            warnings: scans.iter().filter_map(|scan| scan.warning.clone()).collect(),
+            faults: distinct(faults.iter()),
         })
     })
 }
 
 /// What the loader has against a split: a tensor past the limit, or nothing to train on.
-fn refusals(split: &Inspected, is_alone: bool, preset: &Preset) -> Vec<Fault> {
-    let role = Role::within(&split.roidb.split);
-    let is_for_training =
-        role.map_or(is_alone, |role| matches!(role, Role::Train | Role::Trainval));
-    let train = is_for_training && split.is_labelled && split.faults.is_empty();
+fn refusals(
+    Surveyed { split, is_labelled, purpose, .. }: &Surveyed,
+    preset: &Preset,
+    _mended: &mut Vec<Fault>,
+) -> Vec<Fault> {
+    let is_for_training = *purpose == Some(Purpose::Train)
+        || matches!(Name::of(&split.roidb.split).role, Some(Role::Train | Role::Trainval));
+    let train = is_for_training && *is_labelled && split.faults.is_empty();
     match Loader::new(
         split.roidb.clone(),
         preset,

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use crate::dataset::Inspected;
+use crate::dataset::Surveyed;
 use crate::fault::Fault;
-use crate::image::{Decoder, mask_values, read_mask};
+use crate::image::{Decoder, mask_values};
 use crate::roidb::Record;
 
 /// One image with its labels, and what decoding it showed.
@@ -21,15 +21,17 @@ pub struct Scan<'a> {
     /// The values that occur in its mask.
     pub mask_values: Vec<u8>,
     pub faults: Vec<Fault>,
+    pub mended: Vec<Fault>,
+    pub warning: Option<Fault>,
 }
 
 pub fn scan<'a>(
-    splits: &'a [Inspected],
+    splits: &'a [Surveyed],
     progress: &(impl Fn(usize, usize) + Sync),
 ) -> Vec<Scan<'a>> {
     let (mut scans, mut latest) = (Vec::<Scan>::new(), HashMap::new());
-    for (split, inspected) in splits.iter().enumerate() {
-        for record in inspected.records() {
+    for (split, surveyed) in splits.iter().enumerate() {
+        for record in surveyed.split.records() {
             let position = latest.entry(record.path.as_os_str()).or_insert(scans.len());
             match scans.get_mut(*position) {
                 Some(scan) if scan.record == record && !scan.splits.contains(&split) => {
@@ -43,6 +45,8 @@ pub fn scan<'a>(
                         digest: None,
                         mask_values: Vec::new(),
                         faults: Vec::new(),
+                        mended: Vec::new(),
+                        warning: None,
                     });
                 }
             }
@@ -59,14 +63,15 @@ pub fn scan<'a>(
 impl Scan<'_> {
     fn decode(&mut self, decoder: &mut Decoder) {
         let record = self.record;
-        match decoder.read_record(record) {
+        match record.read_mending(decoder, &mut self.mended) {
             Ok(pixels) => {
                 let shape = u64::from(pixels.size.width) << 32 | u64::from(pixels.size.height);
                 self.digest = Some(xxh3_128_with_seed(pixels.bytes, shape));
+                self.warning = decoder.suspicion(&record.path);
             }
             Err(fault) => self.faults.push(fault),
         }
-        match record.mask.as_ref().map(|_| read_mask(record)) {
+        match record.mask.as_ref().map(|_| record.read_mask()) {
             Some(Ok(mask)) => self.mask_values = mask_values(&mask).collect(),
             Some(Err(fault)) => self.faults.push(fault),
             None => {}

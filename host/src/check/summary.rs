@@ -5,14 +5,14 @@ use serde::Serialize;
 
 use super::Distribution;
 use super::scan::Scan;
-use crate::dataset::{Inspected, Numbering};
-use crate::roidb::Task;
+use crate::dataset::Surveyed;
 
 const SIZE_EDGES: [f32; 8] = [0.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0];
 const RATIO_EDGES: [f32; 7] = [0.0, 0.33, 0.5, 0.8, 1.25, 2.0, 3.0];
 
 /// What one split holds. An image whose header cannot be read is not counted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct SplitSummary {
     /// Its name.
     pub name: String,
@@ -26,10 +26,15 @@ pub struct SplitSummary {
     pub difficult: usize,
     /// The boxes that are crowd regions.
     pub crowd: usize,
+    /// The boxes that are those around polygons.
+    pub polygons: usize,
+    /// Whether a loader would stop on it.
+    pub stops: bool,
 }
 
 /// How often a class occurs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct ClassSummary {
     /// Its number in the batches.
     pub class: usize,
@@ -40,7 +45,7 @@ pub struct ClassSummary {
 }
 
 impl SplitSummary {
-    pub(super) fn of(split: &Inspected) -> Self {
+    pub(super) fn of(Surveyed { split, .. }: &Surveyed, stops: bool) -> Self {
         let objects = || split.records().flat_map(|record| &record.objects);
         Self {
             name: split.roidb.split.clone(),
@@ -52,21 +57,20 @@ impl SplitSummary {
             boxes: objects().count(),
             difficult: objects().filter(|object| object.difficult).count(),
             crowd: objects().filter(|object| object.crowd).count(),
+            polygons: split.polygons,
+            stops,
         }
     }
 }
 
-pub fn classes(splits: &[Inspected], scans: &[Scan], has_background: bool) -> Vec<ClassSummary> {
-    let numbering = Numbering::of(splits.iter().flat_map(|split| &split.roidb.classes));
-    let (names, first) = match splits.first() {
-        Some(split) if split.roidb.task == Task::Segmentation => (&split.roidb.classes, 0),
-        _ => (&numbering.names, usize::from(!has_background)),
-    };
-    let mut counts = vec![vec![0; splits.len()]; names.len().max(256)];
-    for (position, split) in splits.iter().enumerate() {
-        let numbers = numbering.numbers(&split.roidb.classes);
-        for object in split.records().flat_map(|record| &record.objects) {
-            counts[numbers[object.class as usize] as usize][position] += 1;
+pub fn classes(splits: &[Surveyed], scans: &[Scan], has_background: bool) -> Vec<ClassSummary> {
+    let Some(roidb) = splits.first().map(|first| &first.split.roidb) else { return Vec::new() };
+    let (first, names) = roidb.numbered_classes(has_background);
+    let first = first as usize;
+    let mut counts = vec![vec![0; splits.len()]; roidb.classes.len().max(256)];
+    for (position, Surveyed { split, .. }) in splits.iter().enumerate() {
+        for object in split.roidb.records.iter().flat_map(|record| &record.objects) {
+            counts[object.class as usize][position] += 1;
         }
     }
     for scan in scans {
@@ -74,8 +78,7 @@ pub fn classes(splits: &[Inspected], scans: &[Scan], has_background: bool) -> Ve
             scan.splits.iter().for_each(|&split| counts[usize::from(value)][split] += 1);
         }
     }
-    let summary =
-        |(class, counts)| ClassSummary { class, name: names.get(first + class).cloned(), counts };
+    let summary = |(class, counts)| ClassSummary { class, name: names.get(class).cloned(), counts };
     let occurs =
         |class: &ClassSummary| class.name.is_some() || class.counts.iter().any(|&count| count > 0);
     counts.into_iter().skip(first).enumerate().map(summary).filter(occurs).collect()

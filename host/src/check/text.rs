@@ -23,7 +23,11 @@ impl fmt::Display for Report {
         write_histogram(f, "Box width over height", &self.box_ratios, 2)?;
         write_histogram(f, "Image width over height", &self.image_ratios, 2)?;
         self.write_duplicates(f, most)?;
-        for (heading, faults) in [("Mended on loading", &self.mended), ("Faults", &self.faults)] {
+        for (heading, faults) in [
+            ("Mended on loading", &self.mended),
+            ("Warnings", &self.warnings),
+            ("Faults", &self.faults),
+        ] {
             if !faults.is_empty() {
                 writeln!(f, "{heading}{}\n", Grouped { faults, most })?;
             }
@@ -33,27 +37,50 @@ impl fmt::Display for Report {
                 write!(f, "No faults, but no labels either: this is for evaluation only.")
             }
             0 => write!(f, "Nothing would stop training."),
-            1 => write!(f, "1 fault would stop training."),
-            count => write!(f, "{count} faults would stop training."),
+            1 => write!(f, "1 fault would stop {}.", self.stopped()),
+            count => write!(f, "{count} faults would stop {}.", self.stopped()),
         }
     }
 }
 
 impl Report {
+    fn stopped(&self) -> String {
+        let names =
+            self.splits.iter().filter(|split| split.stops).map(|split| printable(&split.name));
+        match (self.splits.len(), &names.collect::<Vec<_>>()[..]) {
+            (0 | 1, _) => "training".into(),
+            (_, [only]) => format!("the split {only}"),
+            (_, several) => format!("the splits {}", several.join(", ")),
+        }
+    }
+
     fn write_splits(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let heading = format!("Split ({})", self.format);
         let mut rows = vec![
-            [&heading, "images", "empty", "boxes", "difficult", "crowd"].map(String::from).to_vec(),
+            [&heading, "images", "empty", "boxes", "difficult", "crowd", "polygons"]
+                .map(String::from)
+                .to_vec(),
         ];
         for split in &self.splits {
             rows.push(row(
                 &split.name,
-                &[split.images, split.empty, split.boxes, split.difficult, split.crowd],
+                &[
+                    split.images,
+                    split.empty,
+                    split.boxes,
+                    split.difficult,
+                    split.crowd,
+                    split.polygons,
+                ],
             ));
         }
-        if self.task != Some(Task::Detection) {
-            rows.iter_mut().for_each(|row| row.truncate(2));
-        }
+        let columns = match self.task {
+            Some(Task::Detection) => {
+                6 + usize::from(self.splits.iter().any(|own| own.polygons > 0))
+            }
+            _ => 2,
+        };
+        rows.iter_mut().for_each(|row| row.truncate(columns));
         write_table(f, &rows)
     }
 

@@ -1,11 +1,11 @@
-//! Class numbers.
+//! Class numbers. Those that a dataset declares stay, and names are what joins two lists.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::hash::Hash;
 
-use super::source::Category;
+use super::roidb::BACKGROUND;
 use super::syntax::text::fold;
-use crate::fault::{DatasetError, quoted};
-use crate::roidb::{BACKGROUND, SourceId};
+use crate::fault::{DatasetError, SourceId, quoted};
 
 /// Pascal VOC's classes 1 to 20.
 pub const VOC: [&str; 20] = [
@@ -35,64 +35,120 @@ pub fn is_background(name: &str) -> bool {
     matches!(fold(name).as_str(), "_background_" | BACKGROUND)
 }
 
-/// A class with no name goes by its id, or all such classes would be one.
-pub fn name_or_id(name: String, id: &SourceId) -> String {
-    if name.trim().is_empty() { id.to_string() } else { name }
+/// A class as a dataset's files have it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Category {
+    pub name: String,
+    pub id: Option<SourceId>,
+    pub is_background: bool,
 }
 
-/// Numbers names in the order that they come, after the background. Spellings of a name share one.
-pub struct Numbering {
-    pub names: Vec<String>,
-    numbers: HashMap<String, u32>,
+impl Category {
+    pub fn named(name: impl AsRef<str>) -> Self {
+        let name = name.as_ref().trim();
+        Self { name: name.into(), id: None, is_background: is_background(name) }
+    }
+
+    /// A class with no name goes by its id.
+    pub fn with_id(name: String, id: SourceId) -> Self {
+        let name = if name.trim().is_empty() { id.to_string() } else { name };
+        Self { id: Some(id), ..Self::named(name) }
+    }
+
+    pub fn key(&self) -> Option<SourceId> {
+        self.id.as_ref().map(SourceId::key)
+    }
 }
 
-impl Numbering {
-    pub fn of<'a>(names: impl IntoIterator<Item = &'a String>) -> Self {
-        let mut numbering = Self { names: vec![BACKGROUND.into()], numbers: HashMap::new() };
-        for name in names {
-            if numbering.get(name).is_none() {
-                numbering.numbers.insert(fold(name), numbering.names.len() as u32);
-                numbering.names.push(name.trim().into());
-            }
+/// When names that differ in letter case are one class, if neither list has both.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Matching {
+    /// Only under one id, as in the files of one dataset.
+    Strict,
+    /// Always, as between datasets.
+    Loose,
+}
+
+/// A list of classes that grows as others are joined to it.
+#[derive(Clone, Default)]
+pub struct Classes(pub Vec<Category>);
+
+impl Classes {
+    /// The position of each of `others`, with those that are new added at the end. No two of them
+    /// share one, even if they share a name.
+    pub fn absorb(&mut self, others: &[Category], matching: Matching) -> Vec<usize> {
+        let mut positions = vec![None; others.len()];
+        self.match_by(others, &mut positions, |own| Some((own.key(), own.name.clone())));
+        self.match_by(others, &mut positions, |own| Some(own.name.clone()));
+        let doubled: HashSet<_> =
+            [&self.0[..], others].into_iter().flat_map(doubled_names).collect();
+        self.match_by(others, &mut positions, |own| {
+            let id = own.key().filter(|_| matching == Matching::Strict);
+            Some((id, fold(&own.name))).filter(|(_, name)| !doubled.contains(name))
+        });
+        let place = |(position, other): (Option<usize>, &Category)| {
+            position.unwrap_or_else(|| {
+                self.0.push(other.clone());
+                self.0.len() - 1
+            })
+        };
+        positions.into_iter().zip(others).map(place).collect()
+    }
+
+    /// Gives each of `others` that has no position yet a free one with the same `key`.
+    fn match_by<K: Eq + Hash>(
+        &self,
+        others: &[Category],
+        positions: &mut [Option<usize>],
+        key: impl Fn(&Category) -> Option<K>,
+    ) {
+        let taken: HashSet<_> = positions.iter().flatten().copied().collect();
+        let mut free = HashMap::<_, VecDeque<_>>::new();
+        for (position, own) in self.0.iter().enumerate().filter(|(at, _)| !taken.contains(at)) {
+            key(own).into_iter().for_each(|key| free.entry(key).or_default().push_back(position));
         }
-        numbering
-    }
-
-    pub fn get(&self, name: &str) -> Option<u32> {
-        if is_background(name) { Some(0) } else { self.numbers.get(&fold(name)).copied() }
-    }
-
-    /// The number of each of `names`, which are among those that were numbered.
-    pub fn numbers(&self, names: &[String]) -> Vec<u32> {
-        names.iter().map(|name| self.get(name).unwrap_or(0)).collect()
-    }
-
-    /// The source's id of each class. Of several categories with one name, the most used counts.
-    pub fn ids(&self, categories: &[Category], uses: &[usize]) -> Vec<Option<SourceId>> {
-        let mut by_use: Vec<_> = categories.iter().zip(uses).collect();
-        by_use.sort_by_key(|(_, uses)| std::cmp::Reverse(**uses));
-        let mut ids = vec![None; self.names.len()];
-        for (category, _) in by_use {
-            if let Some(id @ None) = self.get(&category.name).map(|class| &mut ids[class as usize])
-            {
-                id.clone_from(&category.id);
-            }
+        for (position, other) in positions.iter_mut().zip(others) {
+            *position = position.or_else(|| free.get_mut(&key(other)?)?.pop_front());
         }
-        ids
     }
 }
 
-/// The user's list without its background, if each name will get the number of its place.
+/// The names, without letter case, that `list` has in more than one spelling.
+fn doubled_names(list: &[Category]) -> impl Iterator<Item = String> {
+    let mut spellings = HashMap::new();
+    let is_other = move |own: &&Category| {
+        *spellings.entry(fold(&own.name)).or_insert(own.name.clone()) != own.name
+    };
+    list.iter().filter(is_other).map(|own| fold(&own.name))
+}
+
+/// The class of each category in a fixed `list` of the classes from 1, if it has one.
+///
+/// If the categories are `declared`, two that differ in letter case never share a class.
+pub fn look_up(list: &[String], categories: &[Category], declared: bool) -> Vec<Option<u32>> {
+    let listed: Vec<_> = list.iter().map(Category::named).collect();
+    let mut doubled: HashSet<_> = doubled_names(&listed).collect();
+    doubled.extend(doubled_names(categories).filter(|_| declared));
+    let numbered = || listed.iter().zip(1..listed.len() as u32 + 1).rev();
+    let exact: HashMap<_, _> = numbered().map(|(own, class)| (&own.name, class)).collect();
+    let alike: HashMap<_, _> = numbered().map(|(own, class)| (fold(&own.name), class)).collect();
+    let class = |category: &Category| {
+        let folded = Some(fold(&category.name)).filter(|name| !doubled.contains(name));
+        let listed = exact.get(&category.name).or_else(|| alike.get(&folded?));
+        if category.is_background { Some(0) } else { listed.copied() }
+    };
+    categories.iter().map(class).collect()
+}
+
+/// The user's list without its background, if no name is in it twice.
 pub fn checked(list: &[String]) -> Result<&[String], DatasetError> {
     let list = match list {
         [first, rest @ ..] if is_background(first) => rest,
         all => all,
     };
-    let numbering = Numbering::of(list);
-    match (1..).zip(list).find(|(place, name)| numbering.get(name) != Some(*place)) {
+    let mut seen = HashSet::new();
+    match list.iter().find(|name| is_background(name) || !seen.insert(name.trim())) {
         None => Ok(list),
-        Some((_, name)) => {
-            Err(DatasetError::Usage(format!("the class list repeats {}", quoted(name))))
-        }
+        Some(name) => Err(DatasetError::Usage(format!("the class list repeats {}", quoted(name)))),
     }
 }

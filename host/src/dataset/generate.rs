@@ -10,8 +10,8 @@ use image::codecs::jpeg::JpegEncoder;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::roidb::BACKGROUND;
 use crate::image::{IGNORED, voc_colour};
-use crate::roidb::BACKGROUND;
 
 const IMAGES: usize = 24;
 const SIZES: [(usize, usize); 8] = [

@@ -1,66 +1,106 @@
-//! Several datasets or splits as one.
+//! Several datasets as one.
 
 use std::path::{Path, PathBuf};
 
-use super::classes::Numbering;
+use super::classes::{Category, Classes, Matching};
+use super::ids;
+use super::purpose::Serves;
+use super::roidb::{Roidb, Task};
 use super::syntax::text::fold;
-use crate::fault::DatasetError;
-use crate::roidb::{Roidb, Task};
+use crate::fault::{DatasetError, Fault, FaultKind};
 
 impl Roidb {
     /// Puts roidbs one after another and merges their classes by name. The first keeps its class
-    /// numbers and category ids, and new names follow.
+    /// numbers and its ids. New names follow, and an id that is taken is replaced by a free one.
     ///
     /// Masks hold class numbers, so segmentation datasets must have the same classes.
     pub fn join(parts: Vec<Self>) -> Result<Self, DatasetError> {
-        let refuse = |why: &str| Err(DatasetError::Usage(format!("cannot join {why}")));
-        let numbering = Numbering::of(parts.iter().flat_map(|part| &part.classes));
-        let mut parts = parts.into_iter();
-        let Some(mut joined) = parts.next() else { return refuse("no datasets") };
-        for mut part in parts {
-            match (joined.task, part.task) {
-                (Task::Detection, Task::Detection) => {
-                    joined.renumber(&numbering);
-                    part.renumber(&numbering);
-                }
-                (Task::Segmentation, Task::Segmentation) => {
-                    let folded = |roidb: &Self| {
-                        roidb.classes.iter().map(|name| fold(name)).collect::<Vec<_>>()
-                    };
-                    if folded(&joined) != folded(&part) {
-                        return refuse("masks that have different classes");
-                    }
-                }
-                _ => return refuse("a dataset of boxes and one of masks"),
-            }
-            joined.split = format!("{}+{}", joined.split, part.split);
+        let names: Vec<_> = parts.iter().map(|part| PathBuf::from(&part.split)).collect();
+        Self::join_from(parts, names.iter().map(PathBuf::as_path))
+    }
+
+    /// The same, with the name of each part for messages.
+    pub(super) fn join_from<'a>(
+        mut parts: Vec<Self>,
+        names: impl Iterator<Item = &'a Path>,
+    ) -> Result<Self, DatasetError> {
+        Self::share_classes(parts.iter_mut())?;
+        let mut parts = parts.into_iter().zip(names);
+        let (mut joined, _) = parts.next().ok_or_else(|| refusal("no datasets"))?;
+        for (part, name) in parts {
+            let splits = [joined.split, part.split].into_iter().filter(|split| !split.is_empty());
+            joined.split = splits.collect::<Vec<_>>().join("+");
             joined.records.extend(part.records);
             joined.mended.extend(part.mended);
             joined.skipped.extend(part.skipped);
+            joined.keep_ids_apart(name);
+            if joined.category_ids.iter().any(Option::is_some)
+                && let changed @ 1.. = ids::complete(&mut joined.category_ids, &part.category_ids)
+            {
+                let message =
+                    format!("{changed} categories had the id of another class, and have a new one");
+                joined.mended.push(Fault::new(FaultKind::Renumbered, name, message));
+            }
+            if matches!(joined.serves, Serves::Any) {
+                joined.serves = part.serves;
+            }
         }
         Ok(joined)
     }
 
-    fn renumber(&mut self, numbering: &Numbering) {
-        let numbers = numbering.numbers(&self.classes);
-        for object in self.records.iter_mut().flat_map(|record| &mut record.objects) {
-            object.class = numbers[object.class as usize];
+    /// Gives all of `parts` one list of classes, and each its own ids for those.
+    pub(crate) fn share_classes<'a>(
+        parts: impl Iterator<Item = &'a mut Self>,
+    ) -> Result<(), DatasetError> {
+        let mut parts: Vec<_> = parts.collect();
+        let [first, others @ ..] = &parts[..] else { return Ok(()) };
+        let folded = |roidb: &Self| roidb.classes.iter().map(|name| fold(name)).collect::<Vec<_>>();
+        if others.iter().any(|other| other.task != first.task) {
+            return Err(refusal("a dataset of boxes and one of masks"));
+        } else if first.task == Task::Segmentation {
+            let are_alike = others.iter().all(|other| folded(other) == folded(first));
+            return are_alike.then_some(()).ok_or_else(|| {
+                refusal("masks that have different classes (--classes names them)")
+            });
+        } else if others.iter().all(|other| other.classes == first.classes) {
+            return Ok(());
         }
-        let mut ids = vec![None; numbering.names.len()];
-        for (&number, id) in numbers.iter().zip(self.category_ids.drain(..)) {
-            ids[number as usize] = id;
+        let mut all = Classes::default();
+        let absorb = |part: &&mut Self| {
+            let classes = part.classes.iter().zip(&part.category_ids);
+            let own: Vec<_> = classes
+                .map(|(name, id)| Category { id: id.clone(), ..Category::named(name) })
+                .collect();
+            all.absorb(&own, Matching::Loose)
+        };
+        let numbers: Vec<_> = parts.iter().map(absorb).collect();
+        for (part, numbers) in parts.iter_mut().zip(numbers) {
+            for object in part.records.iter_mut().flat_map(|record| &mut record.objects) {
+                object.class = numbers[object.class as usize] as u32;
+            }
+            let mut ids = vec![None; all.0.len()];
+            numbers
+                .iter()
+                .zip(part.category_ids.drain(..))
+                .for_each(|(&number, id)| ids[number] = id);
+            part.classes = all.0.iter().map(|class| class.name.clone()).collect();
+            part.category_ids = ids;
         }
-        (self.classes, self.category_ids) = (numbering.names.clone(), ids);
+        Ok(())
     }
+}
+
+fn refusal(what: &str) -> DatasetError {
+    DatasetError::Usage(format!("cannot join {what}"))
 }
 
 /// The paths that `path` has `+` between, unless the `+` is part of a name.
 pub fn paths(path: &Path) -> Vec<PathBuf> {
     let Some(text) = path.to_str().filter(|_| !path.exists()) else { return vec![path.into()] };
-    let splits = text
-        .match_indices('+')
+    let cuts = text
+        .rmatch_indices('+')
         .map(|(plus, _)| (Path::new(&text[..plus]), Path::new(&text[plus + 1..])));
-    match splits.into_iter().find(|(first, _)| first.exists()) {
+    match cuts.into_iter().find(|(first, _)| first.exists()) {
         Some((first, rest)) => [vec![first.into()], paths(rest)].concat(),
         None => vec![path.into()],
     }

@@ -1,185 +1,255 @@
-//! From the path that the user gave to the dataset that they mean.
+//! From the path that the user gave to the dataset that they mean, and its format.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::OpenOptions;
-use super::folder::{Folder, has_extension, is_image, is_image_folder, stem};
-use super::formats::{FORMATS, Format, UNLABELLED};
-use super::layout::{is_label_folder, is_usual_label_folder};
-use super::source::{Site, Source};
-use super::splits::{Role, Split};
-use crate::fault::{DatasetError, Fault, FaultKind, quoted};
-use crate::roidb::Task;
+use super::formats::{FORMATS, Format, UNLABELLED, is_class_file};
+use super::roidb::Task;
+use super::tree::{FileId, Filter, FolderId, Inventory, Kind, Name, Named, Site, around, text_of};
+use crate::fault::{DatasetError, Fault, FaultKind, quoted, some_of};
 
-/// How many folders deep a dataset is looked for, as archives wrap them.
-const WRAPPERS: usize = 3;
-
-pub struct Dataset {
-    pub path: PathBuf,
+pub struct Located {
+    pub site: Site,
     pub format: &'static Format,
-    pub source: Box<dyn Source>,
-    pub splits: Vec<Split>,
+    /// The format's files.
+    pub found: Vec<FileId>,
+    /// Those of the formats that the task or `--format` ruled out.
+    pub passed_over: Vec<FileId>,
 }
 
-type Located = Result<Option<Dataset>, DatasetError>;
+/// The files that each format has at a site.
+type Findings = Vec<(&'static Format, Vec<FileId>)>;
 
-pub fn locate(path: &Path, options: &OpenOptions) -> Result<Dataset, DatasetError> {
-    let known: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
+pub fn locate(path: &Path, options: &OpenOptions) -> Result<Located, DatasetError> {
+    let known: Vec<_> = FORMATS.iter().chain([&&UNLABELLED]).map(|format| format.name).collect();
     if let Some(name) = options.format.as_deref().filter(|name| !known.contains(name)) {
         return ask(format!("{} is not a format: choose from {}", quoted(name), known.join(", ")));
     }
-    let images = options.images.as_ref().map(Folder::new);
-    images.as_ref().map(Folder::check).transpose()?;
-    let site = Site { root: Folder::new(path), labels: None, file: None, images };
-    let nothing = |message| Fault::new(FaultKind::Layout, path, message);
+    if !fs::metadata(path).map_err(|error| Fault::unreadable(path, error))?.is_dir() {
+        return by_file(path, options);
+    }
+    let mut site = survey(path, path, &|_, _| true, options)?;
+    let mut findings = find(&site);
+    // The folder above may be anything, so where it leaves a choice, it is not the dataset.
+    if options.format.as_deref() != Some(UNLABELLED.name)
+        && let Some((site, findings)) = as_part(&site, options)
+        && let Ok(located) = choose(site, findings, options)
+    {
+        return Ok(located);
+    }
+    let home = home(&site, &findings, options)?;
+    if home != site.home {
+        site.settle_in(home);
+        findings = find(&site);
+    }
+    choose(site, findings, options)
+}
 
-    let is_folder = fs::metadata(path).map_err(|error| Fault::unreadable(path, error))?.is_dir();
-    let dataset = if is_folder {
-        site.root.check()?;
-        let message = "no Pascal VOC, COCO or YOLO labels and no images are in this folder";
-        in_folder(&site, options)?.ok_or_else(|| nothing(message))?
-    } else {
-        let site = Site { root: Folder::around(path), file: Some(path.into()), ..site };
+fn survey(path: &Path, root: &Path, enters: Filter, options: &OpenOptions) -> Result<Site, Fault> {
+    let mut files = Inventory::default();
+    files.add(root, enters)?;
+    let images = options.images.as_ref().map(|images| files.include(images)).transpose()?;
+    Ok(Site::new(path.into(), files, Named::Root, images))
+}
+
+fn find(site: &Site) -> Findings {
+    FORMATS.iter().map(|&format| (format, (format.find)(site))).collect()
+}
+
+fn by_file(path: &Path, options: &OpenOptions) -> Result<Located, DatasetError> {
+    let reach =
+        FORMATS.iter().find_map(|&format| Some((format, (format.reach)(path).transpose()?)));
+    let Some((format, reach)) = reach else {
         let message = "a dataset is a folder, a COCO .json, or a YOLO .yaml that names its images";
-        at(&site, options)?.ok_or_else(|| nothing(message))?
+        return Err(Fault::new(FaultKind::Layout, path, message).into());
     };
-    Ok(Dataset { path: path.into(), ..dataset })
+    let reach = reach?;
+    let mut files = Inventory::default();
+    files.add(&reach.root, &|_, _| reach.is_deep)?;
+    for other in &reach.others {
+        files.include(other)?;
+    }
+    let images = options.images.as_ref().map(|images| files.include(images)).transpose()?;
+    let site = Site::new(path.into(), files, Named::File(path.into()), images);
+    check_task(path, format, options)?;
+    let mut findings = find(&site);
+    let own = findings.iter().position(|(other, _)| other.name == format.name);
+    let found = own.map(|at| findings.remove(at).1).unwrap_or_default();
+    let passed_over = findings.into_iter().flat_map(|(_, files)| files).collect();
+    Ok(Located { site, format, found, passed_over })
 }
 
-/// Tries each thing that a folder may be, the most particular first.
-fn in_folder(site: &Site, options: &OpenOptions) -> Located {
-    for attempt in [as_split, as_bare_labels, at, wrapped, as_named_labels] {
-        if let Some(dataset) = attempt(site, options)? {
-            return Ok(Some(dataset));
+/// The dataset around a folder that is only one of its splits, or only its labels. That dataset
+/// has the class numbers, the lists and the images.
+fn as_part(own: &Site, options: &OpenOptions) -> Option<(Site, Findings)> {
+    let name = |path: &Path| {
+        let real = path.file_name().is_none().then(|| path.canonicalize().ok()).flatten();
+        Name::of(&text_of(real.as_deref().unwrap_or(path).file_name().unwrap_or_default()))
+    };
+    let is_usual =
+        |name: Name| name.is_plain() && (name.role.is_none() || name.bare_role().is_some());
+    let way: Vec<PathBuf> =
+        std::iter::successors(Some(own.path.clone()), |path| Some(around(path))).take(4).collect();
+    let usual = way[..3].iter().take_while(|folder| is_usual(name(folder))).count();
+    let split = way[..usual.min(2)].iter().position(|folder| name(folder).role.is_some());
+
+    let (files, root) = (&own.files, &own.files.folders[0]);
+    let describes_itself = root.files.clone().any(|file| files.has_extension(file, "yaml"))
+        || files.has_splits_of_its_own(0);
+    if let Some(split) = split.filter(|_| !describes_itself) {
+        let role = name(&way[split]).role;
+        let up = split + 1 + usize::from(usual > split + 1 && name(&way[split + 1]).role.is_none());
+        let enters = |folder: &Path, depth| depth > up - split || is_usual(name(folder));
+        let mut site = survey(&own.path, &way[up], &enters, options).ok()?;
+        site.named = Named::Split(site.files.folder_at(&way[split])?);
+        let findings = find(&site);
+        let role_at = |file| site.position(file).place.split.as_ref().and_then(|split| split.role);
+        let is_of_split = |&file: &FileId| {
+            role_at(file) == role
+                || site.files.images_named_like(file).any(|image| role_at(image) == role)
+                || site.files.has_extension(file, "json")
+                    && Name::of(&site.files.stem(file)).role == role
+        };
+        return findings
+            .iter()
+            .flat_map(|(_, files)| files)
+            .any(is_of_split)
+            .then_some((site, findings));
+    }
+
+    let is_for_labels = root.name.kind() == Some(Kind::Labels);
+    let is_photo =
+        |file| files.is_image(file) && !(is_for_labels && files.has_extension(file, "png"));
+    let has_parts = root.children.iter().any(|&child| files.is_for_a_kind(child));
+    let is_bare = !root.all_files.clone().any(is_photo) && !has_parts;
+    if !is_bare || !is_for_labels && (describes_itself || !root.children.is_empty()) {
+        return None;
+    }
+    let mut beside = way[1].read_dir().ok()?.flatten();
+    let has_images = options.images.is_some()
+        || beside.any(|entry| name(&entry.path()).kind() == Some(Kind::Images));
+    let enters = |folder: &Path, depth| {
+        let (name, is_own) =
+            (name(folder), folder.canonicalize().is_ok_and(|real| real == root.real));
+        depth > 1
+            || is_own
+            || !has_images
+            || name.kind() == Some(Kind::Images)
+            || name.role.is_some()
+            || folder.file_name().is_some_and(|own| own.eq_ignore_ascii_case("splits"))
+    };
+    let mut site = survey(&own.path, &way[1], &enters, options).ok()?;
+    site.named = Named::Labels(site.files.folder_at(&own.path)?);
+    let findings = find(&site);
+    findings.iter().any(|(_, files)| !files.is_empty()).then_some((site, findings))
+}
+
+/// The folder of the one dataset that the site holds, however deep an archive has wrapped it.
+fn home(site: &Site, findings: &Findings, options: &OpenOptions) -> Result<FolderId, DatasetError> {
+    let files = &site.files;
+    let is_split = files.split_folders();
+    let mut is_photo: Vec<_> = files.files().map(|file| files.is_image(file)).collect();
+    findings.iter().flat_map(|(_, found)| found).for_each(|&file| is_photo[file] = false);
+    let home_of = |folder| {
+        let way: Vec<_> = files.ancestors(folder).collect();
+        let is_part = |&up: &FolderId| {
+            up != 0 && (is_split[up] || files.is_for_a_kind(up) || files.year_of(up).is_some())
+        };
+        let has_photos =
+            |&up: &FolderId| is_photo[files.folders[up].all_files.clone()].contains(&true);
+        let above = way.iter().rposition(is_part).map_or(0, |part| part + 1);
+        way[above..].iter().copied().find(has_photos).unwrap_or(0)
+    };
+    let found = findings
+        .iter()
+        .filter(|(format, _)| is_allowed(format, options))
+        .flat_map(|(_, found)| found);
+    let folders: BTreeSet<_> =
+        found.filter(|&&file| files.holds(0, file)).map(|&file| files.folder_of(file)).collect();
+    let homes: BTreeSet<_> = folders.into_iter().map(home_of).collect();
+    let Some(&first) = homes.first() else { return Ok(0) };
+    let is_around_all =
+        |up: &FolderId| homes.iter().all(|&home| files.ancestors(home).any(|own| own == *up));
+    let common = files.ancestors(first).find(is_around_all).unwrap_or(0);
+    let declares = |file| {
+        is_class_file(site, file)
+            || files.has_extension(file, "txt") && Name::of(&files.stem(file)).bare_role().is_some()
+    };
+    if common == first || files.folders[common].files.clone().any(declares) {
+        return Ok(common);
+    }
+    let paths = some_of(homes.iter().map(|&home| files.folders[home].path.display()));
+    ask(format!(
+        "{} holds several datasets: give one of {paths}, or join with +",
+        site.path.display()
+    ))
+}
+
+fn is_allowed(format: &Format, options: &OpenOptions) -> bool {
+    options.format.as_deref().is_none_or(|only| only == format.name)
+}
+
+/// Takes the one format that the site has for the task.
+fn choose(site: Site, findings: Findings, options: &OpenOptions) -> Result<Located, DatasetError> {
+    let path = site.path.display();
+    let is_own =
+        |&file: &FileId| site.position(file).top.is_none() || site.position(file).is_in_layout;
+    let wanted = options.task.unwrap_or(Task::Detection);
+    let rank = |(format, found): &(&Format, Vec<FileId>)| {
+        (is_allowed(format, options) && !found.is_empty())
+            .then(|| (found.iter().any(is_own), format.task == wanted))
+    };
+    let best = findings.iter().filter_map(rank).max();
+    let chosen: Vec<_> =
+        findings.iter().filter(|finding| best.is_some() && rank(finding) == best).collect();
+    let (format, found) = match (&chosen[..], options.format.as_deref()) {
+        ([], Some(name)) if name != UNLABELLED.name => {
+            return ask(format!("{path} has no {name} labels"));
+        }
+        ([], _) => (&UNLABELLED, Vec::new()),
+        ([(format, found)], _) => (*format, found.clone()),
+        (several, _) => {
+            let names: Vec<_> = several.iter().map(|(format, _)| format.name).collect();
+            return ask(format!(
+                "{path} holds {} labels: choose with --format",
+                names.join(" and ")
+            ));
+        }
+    };
+    if !site.files.files().any(|file| site.may_be_image(file) && site.files.is_image(file)) {
+        let is_label = |&&file: &&FileId| site.is_among_labels(file);
+        if let Some(&label) = found.iter().find(is_label) {
+            let labels = site.files.folders[site.files.folder_of(label)].path.display();
+            return ask(format!(
+                "found labels in {labels}, but no images: name them with --images"
+            ));
+        } else if found.is_empty() {
+            let unlisted = site.files.folders.iter().find_map(|folder| folder.unlisted.clone());
+            let message = "no Pascal VOC, COCO or YOLO labels and no images are in this folder";
+            return Err(unlisted
+                .unwrap_or(Fault::new(FaultKind::Layout, &site.path, message))
+                .into());
         }
     }
-    match &options.format {
-        Some(format) => ask(format!("{} has no {format} labels", site.root.path.display())),
-        None => find(&UNLABELLED, site),
+    if !found.is_empty() {
+        check_task(&site.path, format, options)?;
     }
+    let others = findings.iter().filter(|(other, _)| other.name != format.name);
+    let passed_over = others.flat_map(|(_, files)| files).copied().filter(is_own).collect();
+    Ok(Located { site, format, found, passed_over })
 }
 
-/// `cones/valid`, `cones/valid/labels` and `cones/labels/val` are read through `cones`, to get that
-/// dataset's class numbers.
-fn as_split(site: &Site, options: &OpenOptions) -> Located {
-    let past_part = |folder: Folder| {
-        let is_part = is_image_folder(&folder.name()) || is_usual_label_folder(&folder.name());
-        if is_part && folder.image_folder().is_none() {
-            Folder::around(&folder.path)
-        } else {
-            folder
-        }
+fn check_task(path: &Path, format: &Format, options: &OpenOptions) -> Result<(), DatasetError> {
+    let advice = match options.task.filter(|&task| task != format.task) {
+        None => return Ok(()),
+        Some(Task::Segmentation) => "needs masks",
+        Some(Task::Detection) => "needs boxes (fcn-voc takes masks)",
     };
-    let split = past_part(site.root.clone());
-    let name = split.name();
-    // A whole dataset may be called `test_data`, or even `test`, among others that are unrelated.
-    let Some(role) = Role::plain(&name).filter(|_| !is_whole(&split)) else { return Ok(None) };
-    let root = past_part(Folder::around(&split.path));
-    // The folder above may be anything, so its troubles are not ours.
-    let Ok(Some(mut dataset)) = at(&site.in_root(&root), options) else {
-        return Ok(None);
-    };
-    for split in &mut dataset.splits {
-        split.is_offered &= split.name == name
-            || Role::named(&split.name).zip(Role::named(&name)) == Some((role, role));
-    }
-    Ok(dataset.splits.iter().any(|split| split.is_offered).then_some(dataset))
-}
-
-/// Whether `folder` describes splits of its own.
-fn is_whole(folder: &Folder) -> bool {
-    folder.folder("ImageSets").is_some()
-        || folder.files_with("yaml").next().is_some()
-        || folder.files_with("txt").any(|list| Role::named(&stem(list)).is_some())
-}
-
-/// A folder that plainly holds only labels.
-fn as_bare_labels(site: &Site, options: &OpenOptions) -> Located {
-    let folder = &site.root;
-    let is_bare = if is_usual_label_folder(&folder.name()) {
-        folder.files().iter().all(|file| !is_image(file) || has_extension(file, "png"))
-    } else {
-        folder.folders().is_empty() && !folder.has_images() && !is_whole(folder)
-    };
-    if is_bare { as_labels(site, options) } else { Ok(None) }
-}
-
-/// A name such as `face_masks` counts only when all else has failed.
-fn as_named_labels(site: &Site, options: &OpenOptions) -> Located {
-    if is_label_folder(&site.root.name()) { as_labels(site, options) } else { Ok(None) }
-}
-
-/// A folder of labels has its images and its lists of splits beside it.
-fn as_labels(site: &Site, options: &OpenOptions) -> Located {
-    if site.root.image_folder().is_some() {
-        return Ok(None);
-    }
-    let (root, labels) = (Folder::around(&site.root.path), Some(site.root.clone()));
-    at(&Site { root, labels, ..site.clone() }, options)
-}
-
-/// The one dataset a few folders down.
-fn wrapped(site: &Site, options: &OpenOptions) -> Located {
-    let (mut found, mut level) = (Vec::new(), site.root.folders().to_vec());
-    for _ in 0..WRAPPERS {
-        let mut below = Vec::new();
-        for root in level {
-            match at(&site.in_root(&root), options).transpose() {
-                Some(dataset) => found.push((root.path.display().to_string(), dataset)),
-                None => below.extend_from_slice(root.folders()),
-            }
-        }
-        level = below;
-    }
-    if found.len() > 1 {
-        let paths: Vec<_> = found.into_iter().map(|(path, _)| path).collect();
-        let (root, paths) = (site.root.path.display(), paths.join(", "));
-        return ask(format!("{root} holds several datasets: give one of {paths}, or join with +"));
-    }
-    found.pop().map(|(_, dataset)| dataset).transpose()
-}
-
-/// The dataset at exactly this site.
-fn at(site: &Site, options: &OpenOptions) -> Located {
-    let (wanted, other, advice) = match options.task {
-        Some(Task::Segmentation) => (Task::Segmentation, Task::Detection, "needs masks"),
-        _ => (Task::Detection, Task::Segmentation, "needs boxes (fcn-voc takes masks)"),
-    };
-    if let Some(dataset) = of_task(wanted, site, options)? {
-        return Ok(Some(dataset));
-    }
-    match of_task(other, site, options)? {
-        Some(Dataset { path, format, .. }) if options.task.is_some() => {
-            ask(format!("{} is a {} dataset, but the recipe {advice}", path.display(), format.name))
-        }
-        found => Ok(found),
-    }
-}
-
-fn of_task(task: Task, site: &Site, options: &OpenOptions) -> Located {
-    let is_allowed = |name| options.format.as_deref().is_none_or(|only| only == name);
-    let formats = FORMATS.iter().filter(|format| format.task == task && is_allowed(format.name));
-    let found = formats.filter_map(|format| find(format, site).transpose());
-    let mut found = found.collect::<Result<Vec<_>, _>>()?;
-    if found.len() > 1 {
-        let names: Vec<_> = found.iter().map(|dataset| dataset.format.name).collect();
-        let (root, names) = (site.root.path.display(), names.join(" and "));
-        return ask(format!("{root} holds {names} labels: choose with --format"));
-    }
-    Ok(found.pop())
+    ask(format!("{} is a {} dataset, but the recipe {advice}", path.display(), format.name))
 }
 
 fn ask<T>(message: String) -> Result<T, DatasetError> {
     Err(DatasetError::Usage(message))
-}
-
-fn find(format: &'static Format, site: &Site) -> Located {
-    let dataset = |source: Box<dyn Source>| Dataset {
-        path: site.root.path.clone(),
-        format,
-        splits: source.splits(),
-        source,
-    };
-    Ok((format.find)(site)?.map(dataset))
 }

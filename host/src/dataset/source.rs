@@ -1,172 +1,206 @@
-//! What a reader is given, and what it gives back: labels as the files state them, not yet checked.
+//! One dataset as it was read: its classes numbered, and any of its splits checked on demand.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use detprep_core::Size;
+use rayon::prelude::*;
 
-use super::folder::Folder;
-use super::index::Found;
-use super::splits::Split;
-use crate::fault::{DatasetError, Fault, FaultKind, Location};
-use crate::roidb::SourceId;
+use super::account::{Leftovers, account};
+use super::classes;
+use super::formats::reading::{ClassList, Entry, Reading, Split};
+use super::formats::{Format, Request, UNLABELLED};
+use super::locate::locate;
+use super::numbering::{Numbering, number};
+use super::roidb::{Record, Roidb, Task};
+use super::tree::{Name, Named, has_extension};
+use super::validate::{refuse_fractions, validate};
+use super::{OpenOptions, ids};
+use crate::fault::{DatasetError, Fault, FaultKind};
 
-/// Where to look for a dataset.
-#[derive(Clone)]
-pub struct Site {
-    pub root: Folder,
-    /// The folder of annotations, if the user pointed at one.
-    pub labels: Option<Folder>,
-    /// The annotation file, if the user pointed at one.
-    pub file: Option<PathBuf>,
-    /// The folder of images, if the user named one.
-    pub images: Option<Folder>,
-}
-
-impl Site {
-    pub fn in_root(&self, root: &Folder) -> Self {
-        Self { root: root.clone(), ..self.clone() }
-    }
-}
-
-/// The outcome of looking for one format at a site.
-pub type Finding = Result<Option<Box<dyn Source>>, DatasetError>;
-
-/// A dataset in one format.
-pub trait Source {
-    fn splits(&self) -> Vec<Split>;
-
-    /// Reads the splits at the positions `chosen`. `classes` is the user's list, from class 1.
-    fn read(&self, chosen: &[usize], classes: Option<&[String]>) -> Result<Labels, Fault>;
-}
-
-pub struct Labels {
-    /// The classes of the whole dataset, in the order of their numbers. Names may repeat.
-    pub categories: Vec<Category>,
-    /// One for each chosen split, or what keeps all of it from being read.
-    pub splits: Vec<Result<Entries, Fault>>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Category {
-    pub name: String,
-    pub id: Option<SourceId>,
-}
-
-impl Category {
-    pub fn named(name: impl Into<String>) -> Self {
-        Self { name: name.into(), id: None }
-    }
-}
-
-/// The content of one split.
-#[derive(Default)]
-pub struct Entries {
+pub struct Source {
+    pub path: PathBuf,
+    pub format: &'static Format,
+    pub splits: Vec<Split>,
+    /// The name of the split that the path itself picks out, if it does.
+    pub named_split: Option<String>,
+    pub leftovers: Leftovers,
     pub entries: Vec<Entry>,
-    /// Mended faults that belong to no image.
-    pub mended: Vec<Fault>,
+    /// With no records: the classes and all else that the splits share.
+    pub blank: Roidb,
+    numbering: Numbering,
 }
 
-/// One image, as its annotation describes it.
-#[derive(Clone)]
-pub struct Entry {
-    pub id: SourceId,
-    /// The file that the labels come from.
-    pub annotation: Arc<Path>,
-    /// The image's name, where `annotation` covers many.
-    pub name: Option<Box<str>>,
-    /// Without one, `faults` says why.
-    pub image: Option<PathBuf>,
-    /// Whether the image was found in another folder than the annotation says.
-    pub image_is_guess: bool,
-    pub recorded: Recorded,
-    pub labels: Vec<Label>,
+/// One or more splits of a source, with everything that is wrong with them.
+pub struct Inspected {
+    /// What `skip_bad` would give.
+    pub roidb: Roidb,
+    /// The faults that stop loading.
     pub faults: Vec<Fault>,
-    pub mended: Vec<Fault>,
+    /// The records that were left out for their labels. Their pixels may be bad as well.
+    pub refused: Vec<Record>,
+    /// Whether a split as a whole cannot be used, so that leaving out images does not help.
+    pub is_unreadable: bool,
+    /// The boxes that are those around polygons.
+    pub polygons: usize,
 }
 
-impl Entry {
-    pub fn new(id: SourceId, annotation: Arc<Path>) -> Self {
-        Self {
-            id,
-            annotation,
-            name: None,
-            image: None,
-            image_is_guess: false,
-            recorded: Recorded::Never,
-            labels: Vec::new(),
-            faults: Vec::new(),
-            mended: Vec::new(),
+impl Source {
+    pub fn read(path: &Path, options: &OpenOptions) -> Result<Self, DatasetError> {
+        let classes = options.classes.as_deref().map(classes::checked).transpose()?;
+        let request = Request { split: options.split.as_deref(), classes };
+        let located = locate(path, options)?;
+        let (site, format) = (&located.site, located.format);
+        let mut reading = (format.read)(site, &located.found, request)?;
+        let mut leftovers = account(&located, &reading);
+        let has_labels =
+            |entry: &Entry| !entry.labels.is_empty() || format.task == Task::Segmentation;
+        if reading.entries.iter().any(has_labels)
+            || options.format.as_deref() == Some(UNLABELLED.name)
+        {
+            leftovers.unread = None;
         }
-    }
-
-    /// An image that a list names, but that is not there.
-    pub fn refused(fault: Fault) -> Self {
-        let entry = Self::new(SourceId::Text("".into()), fault.file.as_path().into());
-        Self { faults: vec![fault], ..entry }
-    }
-
-    pub fn set_image(&mut self, image: Result<Found<'_>, Fault>) {
-        match image {
-            Ok(found) => {
-                (self.image, self.image_is_guess) = (Some(found.path.into()), found.is_guess)
+        let named_split = match &site.named {
+            Named::Split(folder) => Some(site.files.folder_name(*folder).into()),
+            Named::File(file) if has_extension(file, "json") => {
+                reading.splits.first().map(|split| split.name.clone())
             }
-            Err(fault) => self.faults.push(fault),
+            _ => None,
+        };
+        let list = classes
+            .map(|names| ClassList { names: names.into(), file: None })
+            .or(reading.classes.take());
+        let (numbering, mut blank) = number(&mut reading, list, format.task);
+        let Reading { entries, splits, mended, .. } = reading;
+        blank.mended = mended;
+        Ok(Self {
+            path: path.into(),
+            format,
+            splits,
+            named_split,
+            leftovers,
+            entries,
+            blank,
+            numbering,
+        })
+    }
+
+    /// Checks the `chosen` splits as one. `keeps` says which entries to take, and `is_last` that
+    /// they are not needed again.
+    pub fn inspect(
+        &mut self,
+        chosen: &[usize],
+        keeps: impl Fn(&Entry) -> bool + Sync,
+        is_last: bool,
+    ) -> Inspected {
+        let mut roidb = self.blank.clone();
+        let splits: Vec<_> = chosen.iter().map(|&split| &self.splits[split]).collect();
+        roidb.split = splits.iter().map(|split| split.name.as_str()).collect::<Vec<_>>().join("+");
+        roidb.mended.extend(splits.iter().flat_map(|split| &split.mended).cloned());
+        self.take_ids(&splits, &mut roidb);
+        let mut faults: Vec<_> = splits.iter().filter_map(|split| self.obstacle(split)).collect();
+
+        let mut is_member = vec![false; self.entries.len()];
+        let members = splits.iter().flat_map(|split| split.known_members()).copied();
+        let members: Vec<_> =
+            members.filter(|&at| !std::mem::replace(&mut is_member[at], true)).collect();
+        let members: Vec<_> =
+            members.into_par_iter().filter(|&at| keeps(&self.entries[at])).collect();
+        let unused =
+            self.leftovers.unused.iter().filter(|(at, _)| at.is_none_or(|at| !is_member[at]));
+        roidb.mended.extend(unused.map(|(_, fault)| fault.clone()));
+        let labels = || members.iter().flat_map(|&at| &self.entries[at].labels);
+        faults.extend(refuse_fractions(members.iter().map(|&at| &self.entries[at])));
+        let is_unreadable = !faults.is_empty();
+        faults.extend(self.numbering.unknown_names(labels(), &self.path));
+        let polygons = labels().filter(|label| label.is_polygon).count();
+        if self.format.name != UNLABELLED.name
+            && !members.is_empty()
+            && members.iter().all(|&at| self.entries[at].lacks_annotation())
+        {
+            let message = format!("no image of the split {} has a label file", roidb.split);
+            roidb.mended.push(Fault::new(FaultKind::UnusedLabels, &self.path, message));
         }
+
+        let spent = Entry::of(Path::new(""));
+        let take = |&at: &usize| {
+            if is_last {
+                std::mem::replace(&mut self.entries[at], spent.clone())
+            } else {
+                self.entries[at].clone()
+            }
+        };
+        let entries: Vec<_> = members.iter().map(take).collect();
+        if is_last {
+            self.entries = Vec::new();
+        }
+        let mut inspected =
+            Inspected { roidb, faults, refused: Vec::new(), is_unreadable, polygons };
+        inspected.admit(entries, &self.numbering, chosen.len() > 1, &self.path);
+        inspected
     }
 
-    /// A fault in this image's annotation.
-    pub fn fault(&self, kind: FaultKind, message: impl std::fmt::Display) -> Fault {
-        let image = self.name.as_deref().map(String::from);
-        Fault { image, ..Fault::new(kind, &self.annotation, message) }
+    /// What keeps all of `split` from being used.
+    pub fn obstacle(&self, split: &Split) -> Option<Fault> {
+        let name = Name::of(&split.name);
+        let mut unlisted = self.leftovers.unlisted.iter();
+        let unlisted = unlisted.find(|(own, _)| own.as_ref().is_none_or(|own| own.meets(&name)));
+        let empty = split.members.as_ref().is_ok_and(Vec::is_empty).then(|| {
+            let message = format!("the split {} has no images with labels", split.name);
+            Fault::new(FaultKind::Layout, &self.path, message)
+        });
+        let known = [
+            unlisted.map(|(_, fault)| fault),
+            split.members.as_ref().err(),
+            self.leftovers.unread.as_ref(),
+        ];
+        known.into_iter().flatten().next().cloned().or(empty)
+    }
+
+    /// Results go back to the file of the first split, so its ids come before the dataset's.
+    fn take_ids(&self, splits: &[&Split], roidb: &mut Roidb) {
+        let Some(own) = splits.first().and_then(|split| split.category_ids.as_ref()) else {
+            return;
+        };
+        let mut ids = vec![None; roidb.classes.len()];
+        for (id, class) in own.iter().zip(&self.numbering.classes) {
+            class
+                .iter()
+                .for_each(|&class| ids[class as usize] = ids[class as usize].take().or(id.clone()));
+        }
+        ids::complete(&mut ids, &roidb.category_ids);
+        roidb.category_ids = ids;
     }
 }
 
-/// The size of the pixels that the labels were drawn on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Recorded {
-    /// The format has no place for it.
-    Never,
-    Missing,
-    Size(Size),
-    /// The annotation is a mask, with a size of its own.
-    InMask,
-}
-
-impl Recorded {
-    pub fn new(width: Option<f64>, height: Option<f64>) -> Self {
-        let side = |side: Option<f64>| side.map_or(0, |side| side.round() as u32);
-        let size = Size::new(side(width), side(height));
-        if size.area() == 0 { Self::Missing } else { Self::Size(size) }
+impl Inspected {
+    /// Every image whose header could be read, whatever its labels.
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.roidb.records.iter().chain(&self.refused)
     }
-}
 
-/// One box.
-#[derive(Clone)]
-pub struct Label {
-    pub location: Location,
-    /// Four finite numbers.
-    pub values: [f64; 4],
-    pub notation: Notation,
-    /// A position in [`Labels::categories`].
-    pub category: u32,
-    pub difficult: bool,
-    pub crowd: bool,
-}
-
-impl Label {
-    pub fn new(location: Location, values: [f64; 4], notation: Notation, category: u32) -> Self {
-        Self { location, values, notation, category, difficult: false, crowd: false }
+    fn admit(&mut self, entries: Vec<Entry>, numbering: &Numbering, is_joined: bool, path: &Path) {
+        let verdicts: Vec<_> =
+            entries.into_par_iter().map(|entry| validate(entry, numbering)).collect();
+        self.roidb.records.reserve_exact(verdicts.len());
+        for verdict in verdicts {
+            match verdict.faults.first() {
+                None => self.roidb.records.extend(verdict.record),
+                Some(first) => {
+                    self.roidb.skipped.push(first.clone());
+                    self.refused.extend(verdict.record);
+                }
+            }
+            self.faults.extend(verdict.faults);
+            self.roidb.mended.extend(verdict.mended);
+        }
+        if is_joined {
+            // Each COCO file has its own entry for an image that two splits share.
+            let mut seen = HashMap::new();
+            self.roidb.records.retain(|record| {
+                seen.insert(record.path.clone(), record.objects.clone())
+                    .is_none_or(|other| other != record.objects)
+            });
+        }
+        self.roidb.keep_ids_apart(path);
     }
-}
-
-/// What a box's four numbers mean.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Notation {
-    /// The first and last pixel, counted from 1, as in Pascal VOC.
-    PixelCorners,
-    /// The top left corner and the size, as in COCO.
-    CornerAndSize,
-    /// The centre and the size, as fractions of the image, as in YOLO.
-    CentreFractions,
 }

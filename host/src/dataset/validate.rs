@@ -4,19 +4,15 @@ use std::path::Path;
 
 use detprep_core::{BBox, Size};
 
-use super::source::{Category, Entry, Label, Notation, Recorded};
+use super::formats::reading::{Entry, Label, Notation, Recorded};
+use super::numbering::Numbering;
+use super::roidb::{Object, Record};
 use crate::fault::{Fault, FaultKind, Problem, quoted};
-use crate::image::{Header, Orientation};
-use crate::roidb::{Mask, Object, Record};
+use crate::file::limits;
+use crate::image::{Header, Mask, Orientation};
 
 /// A YOLO value above this is no slip past the edge, but a count of pixels.
 const LARGEST_FRACTION: f64 = 2.0;
-
-/// The class of each category, if it has one.
-pub struct Classes<'a> {
-    pub categories: &'a [Category],
-    pub numbers: Vec<Option<u32>>,
-}
 
 /// What became of an entry.
 pub struct Verdict {
@@ -26,7 +22,7 @@ pub struct Verdict {
     pub mended: Vec<Fault>,
 }
 
-pub fn validate(mut entry: Entry, classes: &Classes) -> Verdict {
+pub fn validate(mut entry: Entry, numbering: &Numbering) -> Verdict {
     let header = entry.image.as_deref().map(Header::read).transpose();
     let frame =
         header.and_then(|header| header.map(|header| frame(&mut entry, header)).transpose());
@@ -36,24 +32,40 @@ pub fn validate(mut entry: Entry, classes: &Classes) -> Verdict {
     });
 
     let mut objects = Vec::with_capacity(entry.labels.len());
+    let mut untold = 0;
     for label in std::mem::take(&mut entry.labels) {
         let Label { difficult, crowd, .. } = label;
         let fault =
             |entry: &Entry, (kind, message)| entry.fault(kind, message).at(label.location.clone());
-        match (class_of_sound(&label, classes), frame) {
+        match (class_of_sound(&label, numbering), frame) {
+            (Err(_), _) if entry.faults.len() >= limits::FAULTS_OF_AN_IMAGE => {}
             (Err(problem), _) => entry.faults.push(fault(&entry, problem)),
             (Ok(class), Some(frame)) => {
-                let (bbox, mend) = place(&label, class, frame);
+                let is_kept = class > 0 || numbering.keeps_background;
+                let (bbox, mend) = place(&label, is_kept, frame);
                 objects.extend(bbox.map(|bbox| Object { bbox, class, difficult, crowd }));
-                entry.mended.extend(mend.map(|mend| fault(&entry, mend)));
+                match mend {
+                    Some(_) if entry.mended.len() >= limits::FAULTS_OF_AN_IMAGE => untold += 1,
+                    mend => entry.mended.extend(mend.map(|mend| fault(&entry, mend))),
+                }
             }
             (Ok(_), None) => {}
         }
     }
+    if untold > 0 {
+        let message = format!("{untold} more of its boxes are mended");
+        entry.mended.push(entry.fault(FaultKind::ClippedBox, message));
+    }
 
     let record = entry.image.zip(frame).map(|(path, frame)| {
-        let mask = (entry.recorded == Recorded::InMask)
-            .then(|| Mask { path: entry.annotation.to_path_buf(), orientation: frame.orientation });
+        let mask = match entry.recorded {
+            Recorded::InMask(coding) => Some(Mask {
+                path: entry.annotation.to_path_buf(),
+                orientation: frame.orientation,
+                coding,
+            }),
+            _ => None,
+        };
         Record { path, id: entry.id, size: frame.upright(), objects, mask }
     });
     Verdict { record, faults: entry.faults, mended: entry.mended }
@@ -71,7 +83,7 @@ fn frame(entry: &mut Entry, image: Header) -> Result<Header, Fault> {
             upright(size)
         }
         Recorded::Size(recorded) => upright(recorded),
-        Recorded::InMask => Header::read(&entry.annotation)?,
+        Recorded::InMask(_) => Header::read(&entry.annotation)?,
     };
     if drawn_on.upright() == size {
         return Ok(drawn_on);
@@ -84,7 +96,7 @@ fn frame(entry: &mut Entry, image: Header) -> Result<Header, Fault> {
     }
     let (recorded, image) =
         (drawn_on.upright(), entry.image.as_deref().unwrap_or(Path::new("")).display());
-    Err(if entry.recorded == Recorded::InMask {
+    Err(if matches!(entry.recorded, Recorded::InMask(_)) {
         entry.fault(FaultKind::BadMask, format!("the mask is {recorded}, but {image} is {size}"))
     } else {
         let message = format!("the recorded size is {recorded}, but {image} is {size}");
@@ -93,7 +105,7 @@ fn frame(entry: &mut Entry, image: Header) -> Result<Header, Fault> {
 }
 
 /// The class of a label that has none of the faults that show without its image.
-fn class_of_sound(label: &Label, classes: &Classes) -> Result<u32, Problem> {
+fn class_of_sound(label: &Label, numbering: &Numbering) -> Result<u32, Problem> {
     let values @ [first_x, first_y, second_x, second_y] = label.values;
     let is_reversed = match label.notation {
         Notation::PixelCorners => second_x < first_x || second_y < first_y,
@@ -109,23 +121,26 @@ fn class_of_sound(label: &Label, classes: &Classes) -> Result<u32, Problem> {
         return Err((FaultKind::PixelUnits, message));
     }
     let category = label.category as usize;
-    classes.numbers[category].ok_or_else(|| {
-        let name = quoted(&classes.categories[category].name);
-        (FaultKind::UnknownClass, format!("{name} is not in the class list"))
+    numbering.classes[category].ok_or_else(|| {
+        let name = quoted(&numbering.categories[category].name);
+        (FaultKind::UnknownClass, format!("{name} is not in {}", numbering.list))
     })
 }
 
 /// The label's box in the upright image, if any of it is left, and what had to be mended.
-fn place(label: &Label, class: u32, frame: Header) -> (Option<BBox>, Option<Problem>) {
+fn place(label: &Label, is_kept: bool, frame: Header) -> (Option<BBox>, Option<Problem>) {
     let size = frame.upright();
-    let corners = frame.orientation.corners(frame.stored, corners(label, frame.stored));
+    let corners = frame
+        .orientation
+        .corners(frame.stored, around_turned(corners(label, frame.stored), label.turn));
     let edges = [size.width, size.height, size.width, size.height].map(f64::from);
     let inside: [f64; 4] = std::array::from_fn(|side| corners[side].clamp(0.0, edges[side]));
     let [x1, y1, x2, y2] = inside.map(|value| value as f32);
-    let mend =
-        |kind, what| Some((kind, format!("{} {what} the {} image", describe(label), frame.stored)));
+    let mend = |kind, what: &str| {
+        Some((kind, format!("{} {what} the {} image", describe(label), frame.stored)))
+    };
 
-    if class == 0 {
+    if !is_kept {
         return (None, mend(FaultKind::BackgroundBox, "is labelled as the background of"));
     }
     if !(x1 < x2 && y1 < y2) {
@@ -133,7 +148,11 @@ fn place(label: &Label, class: u32, frame: Header) -> (Option<BBox>, Option<Prob
     }
     // A box that ends on the edge may pass it by the rounding of six decimals.
     let is_clipped = (0..4).any(|side| (corners[side] - inside[side]).abs() > 2e-6 * edges[side]);
-    let mend = if is_clipped { mend(FaultKind::ClippedBox, "passes the edge of") } else { None };
+    let mend = match (label.turn % 180.0 != 0.0, is_clipped) {
+        (true, _) => mend(FaultKind::TurnedBox, &format!("is turned by {} degrees in", label.turn)),
+        (_, true) => mend(FaultKind::ClippedBox, "passes the edge of"),
+        _ => None,
+    };
     (Some(BBox::new(x1, y1, x2, y2)), mend)
 }
 
@@ -148,6 +167,36 @@ fn corners(label: &Label, size: Size) -> [f64; 4] {
             [(x - dx) * across, (y - dy) * down, (x + dx) * across, (y + dy) * down]
         }
     }
+}
+
+/// The upright box around one that is turned about its centre.
+fn around_turned(corners @ [x1, y1, x2, y2]: [f64; 4], degrees: f32) -> [f64; 4] {
+    if degrees % 180.0 == 0.0 {
+        return corners;
+    }
+    let (sin, cos) = f64::from(degrees).to_radians().sin_cos();
+    let (x, y, across, down) = (x1.midpoint(x2), y1.midpoint(y2), (x2 - x1) / 2.0, (y2 - y1) / 2.0);
+    let (dx, dy) = (across * cos.abs() + down * sin.abs(), across * sin.abs() + down * cos.abs());
+    [x - dx, y - dy, x + dx, y + dy]
+}
+
+/// The fault of a split whose boxes should be in pixels, and are all within 0 to 1.
+pub fn refuse_fractions<'a>(entries: impl Iterator<Item = &'a Entry> + Clone) -> Option<Fault> {
+    let labels =
+        || entries.clone().flat_map(|entry| entry.labels.iter().map(move |label| (entry, label)));
+    let is_small = |label: &Label| {
+        label.notation != Notation::CentreFractions
+            && label.values.iter().all(|value| *value <= 1.001)
+    };
+    let has_fraction =
+        |(_, label): &(_, &Label)| label.values.iter().any(|value| value.fract() != 0.0);
+    let (entry, label) =
+        labels().all(|(_, label)| is_small(label)).then(|| labels().find(has_fraction))??;
+    let message = format!(
+        "{} and all others are within 0 to 1, but this format takes pixels",
+        describe(label)
+    );
+    Some(entry.fault(FaultKind::PixelUnits, message).at(label.location.clone()))
 }
 
 /// The box in the file's own numbers, so that a search finds it.

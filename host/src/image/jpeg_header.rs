@@ -8,9 +8,11 @@ use detprep_core::Size;
 use super::{Header, Refusal};
 
 pub(super) const SIGNATURE: &[u8] = &[0xff, 0xd8];
+pub(super) const END_OF_IMAGE: &[u8] = &[0xff, 0xd9];
 pub(super) const TRUNCATED: &str = "the JPEG is truncated";
 
 const APP1: u8 = 0xe1;
+const PROGRESSIVE_FRAME: u8 = 0xc2;
 const START_OF_SCAN: u8 = 0xda;
 
 /// The header, or `None` if `file` ends before the pixels start.
@@ -36,6 +38,29 @@ pub(super) fn header(file: &[u8]) -> Result<Option<Header>, Refusal> {
         }
     }
     Ok(None)
+}
+
+/// Whether the pixels come in one pass.
+pub(super) fn is_sequential(mut file: &[u8]) -> bool {
+    let markers = std::iter::from_fn(|| next_segment(&mut file)).map(|(marker, _)| marker);
+    !markers.take_while(|&marker| marker != START_OF_SCAN).any(|marker| marker == PROGRESSIVE_FRAME)
+}
+
+/// Whether the scans that have begun bring every coefficient of every component to full precision.
+pub(super) fn has_every_scan(mut file: &[u8]) -> bool {
+    let (mut wanted, mut complete) = (usize::MAX, 0);
+    while let Some((marker, body)) = next_segment(&mut file) {
+        match (marker, body) {
+            (0xc0..=PROGRESSIVE_FRAME, &[_, _, _, _, _, components, ..]) => {
+                wanted = 64 * usize::from(components);
+            }
+            (START_OF_SCAN, &[components, .., first, last, bits]) if bits & 15 == 0 => {
+                complete += usize::from(components) * (first..=last).len();
+            }
+            _ => {}
+        }
+    }
+    complete >= wanted
 }
 
 /// Takes a marker and its body from `rest`, passing over stray bytes and markers with no body.

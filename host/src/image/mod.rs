@@ -15,23 +15,22 @@ use std::path::Path;
 use detprep_core::{MAX_SIDE, Size};
 
 use crate::fault::{Fault, FaultKind};
-use crate::limits;
-use crate::roidb::Record;
+use crate::file::{self, limits};
 
-pub(crate) use mask::mask_values;
-pub use mask::{IGNORED, read_mask, voc_colour};
+pub(crate) use mask::{Coding, MaskError, mask_values};
+pub use mask::{IGNORED, Mask, voc_colour};
 pub use orientation::Orientation;
 
 /// What one pixel holds, at a byte for each channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Channels {
+pub enum Colours {
     /// One gray level.
     Gray,
     /// Red, green and blue.
     Rgb,
 }
 
-impl Channels {
+impl Colours {
     /// The bytes in a pixel.
     pub const fn count(self) -> usize {
         match self {
@@ -47,7 +46,7 @@ pub struct Pixels<'a> {
     /// Its size.
     pub size: Size,
     /// What a pixel holds.
-    pub channels: Channels,
+    pub colours: Colours,
     /// The rows from the top down, with no gap between them.
     pub bytes: &'a [u8],
 }
@@ -112,37 +111,53 @@ pub struct Decoder {
     upright: Vec<u8>,
 }
 
+/// What a format's decoder left in its buffer.
+struct Stored {
+    header: Header,
+    colours: Colours,
+    /// Whether it is a JPEG that is whole but for its end marker.
+    lacks_end: bool,
+}
+
 impl Decoder {
     /// Decodes a JPEG, PNG, BMP or WebP file.
     pub fn read(&mut self, path: &Path) -> Result<Pixels<'_>, Fault> {
-        limits::read(path, limits::IMAGE_BYTES, &mut self.file)?;
-        let decoded = if self.file.starts_with(jpeg_header::SIGNATURE) {
+        self.read_mending(path, &mut Vec::new())
+    }
+
+    /// The same, and adds to `mended` what was wrong with a file that gave all its pixels.
+    pub(crate) fn read_mending(
+        &mut self,
+        path: &Path,
+        mended: &mut Vec<Fault>,
+    ) -> Result<Pixels<'_>, Fault> {
+        file::read(path, limits::IMAGE_BYTES, &mut self.file)?;
+        let stored = if self.file.starts_with(jpeg_header::SIGNATURE) {
             jpeg::decode(&self.file, &mut self.stored)
         } else {
             other::decode(Cursor::new(&self.file), &mut self.stored)
         };
-        let (header, channels) = decoded.map_err(|why| why.of(path))?;
-        let length = header.stored.area() as usize * channels.count();
+        let Stored { header, colours, lacks_end } = stored.map_err(|why| why.of(path))?;
+        if lacks_end {
+            let message = "it lacks its end marker, but none of its pixels";
+            mended.push(Fault::new(FaultKind::NoEndMarker, path, message));
+        }
+        let length = header.stored.area() as usize * colours.count();
         let mut bytes = &self.stored[..length];
         if header.orientation != Orientation::UPRIGHT {
             let upright = room(&mut self.upright, length);
-            header.orientation.turn(header.stored, channels, bytes, upright);
+            header.orientation.turn(header.stored, colours, bytes, upright);
             bytes = upright;
         }
-        Ok(Pixels { size: header.upright(), channels, bytes })
+        Ok(Pixels { size: header.upright(), colours, bytes })
     }
 
-    /// Decodes a record's image, which must still have the record's size.
-    pub fn read_record(&mut self, record: &Record) -> Result<Pixels<'_>, Fault> {
-        let pixels = self.read(&record.path)?;
-        if pixels.size != record.size {
-            let message = format!(
-                "it was {} when the dataset was opened, and is now {}",
-                record.size, pixels.size
-            );
-            return Err(Fault::new(FaultKind::SizeMismatch, &record.path, message));
-        }
-        Ok(pixels)
+    /// A sign of damage in the file at `path`, which was just read. This decodes it again.
+    pub(crate) fn suspicion(&mut self, path: &Path) -> Option<Fault> {
+        let message = "bytes are left over after its last pixel, as damage in a JPEG leaves them";
+        (self.file.starts_with(jpeg_header::SIGNATURE)
+            && jpeg::has_spare_bytes(&self.file, &mut self.stored))
+        .then(|| Fault::new(FaultKind::SuspectImage, path, message))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use detprep_core::Size;
 
-use super::Channels;
+use super::Colours;
 
 /// What turns stored pixels upright: first the mirrors, then the swap of rows and columns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,12 +19,16 @@ impl Orientation {
     /// A missing or invalid tag counts as upright.
     pub(super) fn from_exif(exif: &[u8]) -> Self {
         let tiff = exif.strip_prefix(b"Exif\0\0").unwrap_or(exif);
-        let tag =
-            image::metadata::Orientation::from_exif_chunk(tiff).map_or(1, |tag| tag.to_exif());
+        let fields = exif::Reader::new().continue_on_error(true).read_raw(tiff.into());
+        let fields = fields.or_else(|error| error.distill_partial_result(drop)).ok();
+        let tag = fields.and_then(|fields| {
+            fields.get_field(exif::Tag::Orientation, exif::In::PRIMARY)?.value.get_uint(0)
+        });
+        let tag = tag.unwrap_or(1);
         Self {
             mirror_x: matches!(tag, 2 | 3 | 7 | 8),
             mirror_y: matches!(tag, 3 | 4 | 6 | 7),
-            transpose: tag >= 5,
+            transpose: matches!(tag, 5..=8),
         }
     }
 
@@ -42,12 +46,10 @@ impl Orientation {
     }
 
     /// Writes the pixels `from`, which have the size `stored`, upright into `to`.
-    pub(super) fn turn(self, stored: Size, channels: Channels, from: &[u8], to: &mut [u8]) {
-        match channels {
-            Channels::Gray => self.turn_pixels(stored, from, to),
-            Channels::Rgb => {
-                self.turn_pixels(stored, from.as_chunks::<3>().0, to.as_chunks_mut().0)
-            }
+    pub(super) fn turn(self, stored: Size, colours: Colours, from: &[u8], to: &mut [u8]) {
+        match colours {
+            Colours::Gray => self.turn_pixels(stored, from, to),
+            Colours::Rgb => self.turn_pixels(stored, from.as_chunks::<3>().0, to.as_chunks_mut().0),
         }
     }
 

@@ -1,29 +1,26 @@
 //! PNG, BMP and WebP, by the `image` crate.
 
-use std::io::{BufRead, Seek};
+use std::io::{self, BufRead, Seek, SeekFrom};
 
 use detprep_core::Size;
 use image::{ImageDecoder, ImageError, ImageFormat, ImageReader};
 
-use super::{Channels, Header, Refusal, room};
+use super::{Colours, Header, Refusal, Stored, room};
 
 pub(super) fn header(file: impl BufRead + Seek) -> Result<Header, Refusal> {
     Ok(open(file)?.1)
 }
 
 /// Decodes `file` into the start of `pixels`.
-pub(super) fn decode(
-    file: impl BufRead + Seek,
-    pixels: &mut Vec<u8>,
-) -> Result<(Header, Channels), Refusal> {
+pub(super) fn decode(file: impl BufRead + Seek, pixels: &mut Vec<u8>) -> Result<Stored, Refusal> {
     let (decoder, header) = open(file)?;
     let colour = decoder.color_type();
     let samples = room(pixels, decoder.total_bytes() as usize);
     decoder.read_image(samples)?;
 
     // As in OpenCV, alpha is dropped without blending and 16-bit samples keep their high byte.
-    let channels = if colour.has_color() { Channels::Rgb } else { Channels::Gray };
-    let (stored, kept) = (usize::from(colour.bytes_per_pixel()), channels.count());
+    let colours = if colour.has_color() { Colours::Rgb } else { Colours::Gray };
+    let (stored, kept) = (usize::from(colour.bytes_per_pixel()), colours.count());
     if stored != kept {
         let depth = stored / usize::from(colour.channel_count());
         let high_byte = if cfg!(target_endian = "little") { depth - 1 } else { 0 };
@@ -34,7 +31,7 @@ pub(super) fn decode(
             }
         }
     }
-    Ok((header, channels))
+    Ok(Stored { header, colours, lacks_end: false })
 }
 
 fn open<'a>(
@@ -46,11 +43,24 @@ fn open<'a>(
         _ if start.is_empty() => return Err(Refusal::bad("the file is empty")),
         _ => return Err(Refusal::bad("it is not a JPEG, PNG, BMP or WebP image")),
     };
+    let late_exif = if format == ImageFormat::Png { exif_after_pixels(&mut file)? } else { None };
     let mut decoder = ImageReader::with_format(file, format).into_decoder()?;
     let (width, height) = decoder.dimensions();
-    let exif = decoder.exif_metadata().unwrap_or_default();
+    let exif = decoder.exif_metadata().unwrap_or_default().or(late_exif);
     let header = Header::checked(Size::new(width, height), exif.as_deref())?;
     Ok((decoder, header))
+}
+
+/// A PNG's `eXIf` chunk near its end, which the decoder would only reach through all the pixels.
+fn exif_after_pixels(file: &mut (impl BufRead + Seek)) -> io::Result<Option<Vec<u8>>> {
+    // EXIF data fits a JPEG segment of 64 KiB, and other small chunks may follow it.
+    const TAIL: u64 = 72 << 10;
+    let (length, mut tail) = (file.seek(SeekFrom::End(0))?, Vec::with_capacity(TAIL as usize));
+    file.seek(SeekFrom::Start(length.saturating_sub(TAIL)))?;
+    file.read_to_end(&mut tail)?;
+    file.rewind()?;
+    let mut bodies = memchr::memmem::find_iter(&tail, "eXIf").map(|start| &tail[start + 4..]);
+    Ok(bodies.find(|body| body.starts_with(b"II*\0") || body.starts_with(b"MM\0*")).map(Vec::from))
 }
 
 impl From<ImageError> for Refusal {

@@ -13,7 +13,7 @@ use super::cache::Cache;
 use super::selection::{self, Selection};
 use crate::fault::Fault;
 use crate::geometry::{Placement, Shape};
-use crate::image::{Decoder, read_mask};
+use crate::image::Decoder;
 use crate::prepare::unfit;
 use crate::render::{self, Pools, Renderer};
 use crate::roidb::{Record, Task};
@@ -139,9 +139,7 @@ impl Workshop {
         let (mut decoder, mut renderer) = idle_tools().pop().unwrap_or_default();
         let pixels = match self.cache.get(index) {
             Some(pixels) => pixels,
-            None => {
-                decoder.read_record(record).inspect(|&pixels| self.cache.offer(index, pixels))?
-            }
+            None => record.read(&mut decoder).inspect(|&pixels| self.cache.offer(index, pixels))?,
         };
         let camera = selection.preset.camera_format();
         renderer
@@ -149,7 +147,7 @@ impl Workshop {
             .map_err(|cause| unfit(&record.path, cause))?;
         idle_tools().push((decoder, renderer));
         if let Some(out) = slot.labels {
-            render::mask(plan, &read_mask(record)?, out);
+            render::mask(plan, &record.read_mask()?, out);
         }
         if let Some(out) = slot.pixel_mask {
             render::pixel_mask(plan, out);

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use detprep_core::Size;
 
-use crate::image::{Channels, Pixels};
+use crate::image::{Colours, Pixels};
 
-type Entry = (Size, Channels, Box<[u8]>);
+type Entry = (Size, Colours, Box<[u8]>);
 
 pub(super) struct Cache {
     entries: Vec<OnceLock<Entry>>,
@@ -23,17 +23,15 @@ impl Cache {
     }
 
     pub fn get(&self, record: usize) -> Option<Pixels<'_>> {
-        let (size, channels, bytes) = self.entries.get(record)?.get()?;
-        Some(Pixels { size: *size, channels: *channels, bytes })
+        let (size, colours, bytes) = self.entries.get(record)?.get()?;
+        Some(Pixels { size: *size, colours: *colours, bytes })
     }
 
     /// Keeps a copy of `pixels` if there is room.
     pub fn offer(&self, record: usize, pixels: Pixels<'_>) {
         let cost = pixels.bytes.len();
         if self.remaining.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(cost)).is_ok()
-            && self.entries[record]
-                .set((pixels.size, pixels.channels, pixels.bytes.into()))
-                .is_err()
+            && self.entries[record].set((pixels.size, pixels.colours, pixels.bytes.into())).is_err()
         {
             // Another thread had the flipped copy.
             self.remaining.fetch_add(cost, Relaxed);

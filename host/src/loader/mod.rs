@@ -110,6 +110,8 @@ impl Loader {
         preset.check()?;
         options.check()?;
         let selection = Arc::new(Selection::new(roidb.into(), preset, options)?);
+        let purpose = if options.train { crate::Purpose::Train } else { crate::Purpose::Eval };
+        selection.roidb.serves.admit(purpose, &selection.roidb.split)?;
         Ok(Self {
             workshop: Arc::new(Workshop::new(&selection, options)),
             selection,
@@ -194,6 +196,9 @@ impl Loader {
         &self.selection.left_out
     }
 
+    pub fn mended(&self) -> Vec<Fault> {
+        Vec::new()
+    }
     /// The faults of every image that was skipped: on opening, for the recipe, and in this epoch.
     pub fn skipped(&self) -> Vec<Fault> {
         [&self.roidb().skipped[..], &self.left_out().unfit, &self.summary().skipped].concat()

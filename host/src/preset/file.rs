@@ -49,7 +49,7 @@ impl std::error::Error for RecipeError {}
 impl Preset {
     /// Reads a recipe file.
     pub fn from_file(path: &Path) -> Result<Self, RecipeError> {
-        let text = crate::dataset::read_text(path, crate::limits::LABEL_BYTES)
+        let text = crate::file::read_text(path, crate::limits::LABEL_BYTES)
             .map_err(|fault| RecipeError::new(fault.message));
         text.and_then(|text| Self::from_toml(&text))
             .map_err(|error| RecipeError { file: Some(path.into()), ..error })

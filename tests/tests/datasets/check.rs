@@ -30,7 +30,7 @@ fn every_split_is_counted_and_each_fault_told_once() {
     let report = json!(leaky().check());
     assert_eq!(
         report["splits"][0],
-        json!({"name": "train", "images": 2, "empty": 1, "boxes": 2, "difficult": 0, "crowd": 0})
+        json!({"name": "train", "images": 2, "empty": 1, "boxes": 2, "difficult": 0, "crowd": 0, "polygons": 0, "stops": false})
     );
     assert_eq!(report["classes"][1], json!({"class": 1, "name": "ant", "counts": [1, 2, 1]}));
     assert_eq!(report["mended"].as_array().unwrap().len(), 1);
@@ -93,9 +93,18 @@ fn what_the_loader_refuses_is_a_fault() {
 }
 
 #[test]
-fn mask_values_with_no_class_are_shown() {
-    let report = Tree::new().images(&["a.jpg"]).file("a.png", mask(33)).check();
-    assert!(report.to_string().contains("33 (not in the class list)"), "{report}");
+fn the_verdict_names_the_splits_that_would_stop() {
+    let report = leaky().file("ImageSets/Main/test.txt", "d").images(&["JPEGImages/d.jpg"]).check();
+    let stops: Vec<_> =
+        report.splits.iter().map(|split| (split.name.as_str(), split.stops)).collect();
+    assert_eq!(stops, [("test", true), ("train", false), ("trainval", false), ("val", false)]);
+    assert!(report.to_string().ends_with("1 fault would stop the split test."), "{report}");
+}
+
+#[test]
+fn polygon_rows_are_counted() {
+    let report = Tree::yolo(format!("0 {YOLO_BOX}\n0 0.1 0.1 0.9 0.1 0.5 0.9")).check();
+    assert_eq!((report.splits[0].boxes, report.splits[0].polygons), (2, 1));
 }
 
 #[test]

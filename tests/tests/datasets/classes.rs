@@ -40,7 +40,7 @@ fn names_that_the_list_lacks_stop_with_their_counts() {
     let tree = named(&["ant", "bee", "Bee", "bee", "cow"]).classes(&[BACKGROUND, "ant"]);
     tree.stops(UnknownClass, &["\"bee\" (3), \"cow\" (1)", "a.xml, object 5"]);
     Tree::coco(json_of("a.jpg")).classes(&["dog"]).stops(UnknownClass, &["\"cat\" (1)"]);
-    tree.classes(&["ant", "Ant"]).asks(&["repeats \"Ant\""]);
+    tree.classes(&["ant", "ant "]).asks(&["repeats \"ant \""]);
 }
 
 #[test]
@@ -89,7 +89,9 @@ fn every_split_gets_the_same_numbers() {
         assert_eq!((classes.len(), numbers(&tree)), (3, vec![2]), "{file}");
         let tree = tree.at("valid");
         assert_eq!((tree.open().classes, numbers(&tree)), (classes, vec![1]), "{file}");
-        assert_eq!(numbers(&tree.at("").split("val+train")), [1, 2], "{file}");
+        let joined = tree.at("").split("val+train").try_open().unwrap();
+        let numbers = joined.records.iter().map(|record| record.objects[0].class);
+        assert_eq!(numbers.collect::<Vec<_>>(), [1, 2], "{file}");
     }
 }
 

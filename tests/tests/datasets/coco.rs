@@ -91,7 +91,8 @@ fn an_image_of_another_folder_never_stands_in() {
     let tree = |name| {
         Tree::coco(json_of(name)).images(&["images/x/b.jpg", "images/y/b.jpg", "images/y/c.jpg"])
     };
-    assert_eq!(tree("y\\b.jpg").members(), ["images/y/b.jpg"]);
+    let unused = ["images/a.jpg", "images/x/b.jpg", "images/y/c.jpg"];
+    assert_eq!(tree("y\\b.jpg").account(), taken("b", &unused));
     tree("/home/me/b.jpg").stops(AmbiguousImage, &["x/b.jpg", "y/b.jpg"]);
     tree("x/c.jpg").stops(MissingImage, &["x/c.jpg"]);
 
@@ -135,7 +136,7 @@ fn a_damaged_file_stops_even_when_skipping() {
     stops("", &["annotations.json", "ends too soon"]);
     stops(&json[..json.len() - 20], &["ends too soon"]);
     stops("{\n\"images\": [\n  {\"id\": 1 \"file_name\": 2}]}", &["line 3", "column 12"]);
-    stops("[]", &["expected `{`"]);
+    stops("[]", &["expected object"]);
     stops("{}", &["no \"images\""]);
     stops(&json.repeat(2), &["more after the end"]);
 }

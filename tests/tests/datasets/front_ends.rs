@@ -7,7 +7,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use detprep::dataset::{OpenOptions, Purpose};
 use detprep::fault::DatasetError;
-use detprep::image::{Decoder, read_mask};
+use detprep::image::Decoder;
 use detprep::roidb::{Record, Roidb, Task};
 use serde_json::{Value, json};
 
@@ -55,9 +55,9 @@ pub fn assert_agree(path: &Path, options: &OpenOptions, opened: &Result<Roidb, D
 /// Each image with its boxes in 1024ths of a pixel, or with the sum of its mask.
 fn outcome(roidb: Roidb) -> Result<Value, DatasetError> {
     let sample = |record: &Record| {
-        Decoder::default().read_record(record)?;
+        record.read(&mut Decoder::default())?;
         let labels = match record.mask {
-            Some(_) => json!(read_mask(record)?.into_iter().map(u64::from).sum::<u64>()),
+            Some(_) => json!(record.read_mask()?.into_iter().map(u64::from).sum::<u64>()),
             None => Value::from_iter(record.objects.iter().map(|object| {
                 let row = [
                     object.bbox.x1,

@@ -1,7 +1,7 @@
 //! Orientation and masks, and images that cannot be used. `test_images.py` compares pixels.
 
 use detprep::fault::FaultKind::*;
-use detprep::image::{Decoder, read_mask};
+use detprep::image::Decoder;
 use detprep::roidb::{BACKGROUND, Record};
 use image::{ImageFormat, Rgb, RgbImage};
 use png::ColorType;
@@ -22,8 +22,8 @@ fn tagged(tag: u8) -> Vec<u8> {
 }
 
 fn white_pixels(record: &Record) -> Vec<bool> {
-    Decoder::default()
-        .read_record(record)
+    record
+        .read(&mut Decoder::default())
         .unwrap()
         .bytes
         .chunks(3)
@@ -48,7 +48,8 @@ fn labels_drawn_on_the_stored_pixels_turn_with_them() {
             .file("a.jpg", tagged(tag))
             .file("a.png", png(SIZE, ColorType::Grayscale, 8, &stored));
         let record = &tree.mends(&[RotatedLabels]).records[0];
-        let mask: Vec<_> = read_mask(record).unwrap().into_iter().map(|class| class == 1).collect();
+        let mask: Vec<_> =
+            record.read_mask().unwrap().into_iter().map(|class| class == 1).collect();
         assert_eq!(mask, white_pixels(record));
     }
 }
@@ -72,10 +73,7 @@ fn content_tells_the_format() {
     for format in [ImageFormat::Png, ImageFormat::Bmp, ImageFormat::WebP] {
         let tree = Tree::voc(xml_of("cat")).file("images/a.jpg", picture(SIZE, format));
         let (record, mut decoder) = (&tree.open().records[0], Decoder::default());
-        assert_eq!(
-            decoder.read_record(record).unwrap().bytes[(2 * 80 + 7) * 3..][..3],
-            [21, 10, 14]
-        );
+        assert_eq!(record.read(&mut decoder).unwrap().bytes[(2 * 80 + 7) * 3..][..3], [21, 10, 14]);
     }
 }
 
@@ -100,9 +98,9 @@ fn an_image_that_changes_after_opening_is_a_fault() {
     let tree = Tree::voc(xml_of("cat"));
     let (record, mut decoder) = (&tree.open().records[0], Decoder::default());
     let _tree = tree.file("images/a.jpg", picture((40, 80), ImageFormat::Jpeg));
-    assert_eq!(decoder.read_record(record).unwrap_err().kind, SizeMismatch);
+    assert_eq!(record.read(&mut decoder).unwrap_err().kind, SizeMismatch);
     std::fs::remove_file(&record.path).unwrap();
-    assert_eq!(decoder.read_record(record).unwrap_err().kind, Unreadable);
+    assert_eq!(record.read(&mut decoder).unwrap_err().kind, Unreadable);
 }
 
 fn masked(colour: ColorType, bits: u8, bytes: &[u8]) -> Tree {
@@ -130,7 +128,7 @@ fn masks_give_their_stored_values() {
     ];
     for (colour, bits, bytes, expected) in cases {
         let tree = masked(colour, bits, bytes);
-        assert_eq!(read_mask(&tree.open().records[0]).unwrap(), expected, "{colour:?} {bits}");
+        assert_eq!(tree.open().records[0].read_mask().unwrap(), expected, "{colour:?} {bits}");
     }
 }
 
@@ -159,7 +157,6 @@ fn a_mask_of_another_size_stops() {
 #[test]
 fn a_list_of_names_is_indexed_by_mask_values() {
     let tree = masked(ColorType::Grayscale, 8, &[0; 6]);
-    assert_eq!(tree.open().classes[15], "person");
     let tree = tree.file("class_names.txt", "__ignore__\n_background_\nroad\nsky\n");
     assert_eq!(tree.open().classes, [BACKGROUND, "road", "sky"]);
 }

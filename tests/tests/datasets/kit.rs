@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use detprep::Preset;
 use detprep::check::{Report, check};
-use detprep::dataset::OpenOptions;
-use detprep::fault::{DatasetError, FaultKind};
+use detprep::dataset::{OpenOptions, Purpose};
+use detprep::fault::{DatasetError, Fault, FaultKind};
 use detprep::roidb::Roidb;
 use image::{ImageFormat, Rgb, RgbImage};
 use serde_json::{Value, json};
@@ -87,6 +87,31 @@ impl Tree {
         self.with(|options| options.split = Some(split.into()))
     }
 
+    pub fn eval(self) -> Self {
+        self.with(|options| options.purpose = Purpose::Eval)
+    }
+
+    pub fn train(self) -> Self {
+        self.with(|options| options.purpose = Purpose::Train)
+    }
+
+    /// For each of `stems`, an image in `images` and the usual YOLO row in `labels`.
+    pub fn rows(self, images: &str, labels: &str, stems: &[&str]) -> Self {
+        self.labelled(images, labels, stems, "txt", &format!("0 {YOLO_BOX}"))
+    }
+
+    /// The same with the XML of a cat.
+    pub fn xmls(self, images: &str, labels: &str, stems: &[&str]) -> Self {
+        self.labelled(images, labels, stems, "xml", &xml_of("cat"))
+    }
+
+    fn labelled(self, images: &str, labels: &str, stems: &[&str], kind: &str, text: &str) -> Self {
+        stems.iter().fold(self, |tree, stem| {
+            tree.images(&[&format!("{images}/{stem}.jpg")])
+                .file(&format!("{labels}/{stem}.{kind}"), text)
+        })
+    }
+
     pub fn classes(self, names: &[&str]) -> Self {
         self.with(|options| options.classes = Some(names.iter().map(|&name| name.into()).collect()))
     }
@@ -131,7 +156,11 @@ impl Tree {
         let error = self.refusal(words);
         let DatasetError::Data(faults) = &error else { panic!("not the data's fault: {error}") };
         assert!(faults.iter().all(|fault| fault.kind == kind), "{faults:#?}");
-        assert_eq!(self.check().faults, *faults);
+        let report = self.check();
+        // Opening adds advice on the other splits.
+        let is_told =
+            |own: &Fault| report.faults.iter().any(|told| own.message.starts_with(&told.message));
+        assert!(faults.iter().all(is_told), "{report}");
     }
 
     /// Asserts the same of a fault that shows only in the pixels.
@@ -151,18 +180,39 @@ impl Tree {
     }
 
     #[track_caller]
-    fn refusal(&self, words: &[&str]) -> DatasetError {
+    pub fn refusal(&self, words: &[&str]) -> DatasetError {
         let error = self.try_open().expect_err("it must not open");
         assert_mentions(&error.to_string(), words);
         error
     }
 
-    /// The images that open, from the tree's root.
+    /// The images that open with nothing to mend, from the tree's root.
     #[track_caller]
     pub fn members(&self) -> Vec<String> {
-        let relative =
-            |path: &Path| path.strip_prefix(self.path("")).unwrap().display().to_string();
-        self.open().records.iter().map(|record| relative(&record.path)).collect()
+        self.open().records.iter().map(|record| self.relative(&record.path)).collect()
+    }
+
+    /// The stems of the images that open, and the files that are named as mended.
+    #[track_caller]
+    pub fn account(&self) -> (String, Vec<String>) {
+        let roidb = self.try_open().unwrap_or_else(|error| panic!("{error}"));
+        let stems =
+            roidb.records.iter().map(|record| record.path.file_stem().unwrap().to_string_lossy());
+        let mended = roidb.mended.iter().map(|fault| self.relative(&fault.file));
+        (stems.collect::<Vec<_>>().join(" "), mended.collect())
+    }
+
+    /// The stems of training and of evaluation, where there is nothing to mend.
+    #[track_caller]
+    pub fn division(self) -> [String; 2] {
+        let tree = self.train();
+        let (train, eval) = (tree.account(), tree.eval().account());
+        assert_eq!((&train.1, &eval.1), (&vec![], &vec![]));
+        [train.0, eval.0]
+    }
+
+    fn relative(&self, path: &Path) -> String {
+        path.strip_prefix(self.path("")).unwrap_or(path).display().to_string()
     }
 }
 
@@ -260,4 +310,24 @@ pub fn savings(text: &str) -> [Vec<u8>; 6] {
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         marked.into(),
     ]
+}
+
+/// The JSON of a cat in each of these images.
+pub fn json_of_all(file_names: &[&str]) -> String {
+    json_with(|json| {
+        let (image, annotation) = (json["images"][0].take(), json["annotations"][0].take());
+        (json["images"], json["annotations"]) = (json!([]), json!([]));
+        for (id, name) in (1..).zip(file_names) {
+            let (mut image, mut annotation) = (image.clone(), annotation.clone());
+            (image["id"], image["file_name"], annotation["image_id"]) =
+                (id.into(), (*name).into(), id.into());
+            json["images"].as_array_mut().unwrap().push(image);
+            json["annotations"].as_array_mut().unwrap().push(annotation);
+        }
+    })
+}
+
+/// An outcome of [`Tree::account`].
+pub fn taken(stems: &str, mended: &[&str]) -> (String, Vec<String>) {
+    (stems.into(), mended.iter().map(|&file| file.into()).collect())
 }

@@ -112,14 +112,13 @@ fn the_purpose_picks_the_split() {
         let mut tree = devkit().at(start);
         let lists = tree.path("VOCdevkit/VOC2007/ImageSets/Main");
         for (purpose, split) in [
+            (Purpose::Eval, "val"),
             (Purpose::Train, "train"),
             (Purpose::Train, "trainval"),
-            (Purpose::Eval, "val"),
             (Purpose::Eval, "test"),
-            (Purpose::Train, "all"),
         ] {
             tree.options.purpose = purpose;
-            assert_eq!(tree.open().split, split);
+            assert_eq!(tree.try_open().unwrap().split, split);
             for list in [format!("{split}.txt"), format!("cat_{split}.txt")] {
                 std::fs::remove_file(lists.join(list)).ok();
             }
@@ -133,8 +132,12 @@ fn the_task_picks_boxes_or_masks() {
     let tree = devkit().at("VOCdevkit/VOC2012");
     assert_eq!(tree.open().task, Task::Detection);
     let tree = tree.with(|options| options.task = Some(Task::Segmentation));
-    let masks: Vec<_> =
-        tree.open().records.into_iter().map(|record| record.mask.unwrap().path).collect();
+    let masks: Vec<_> = tree
+        .mends(&[UnlabelledImage; 2])
+        .records
+        .into_iter()
+        .map(|record| record.mask.unwrap().path)
+        .collect();
     assert_eq!(masks, [tree.path("VOCdevkit/VOC2012/SegmentationClass/b.png")]);
     Tree::voc(xml_of("cat"))
         .with(|options| options.task = Some(Task::Segmentation))
@@ -152,17 +155,16 @@ fn an_official_coco_tree_offers_the_splits_that_have_images() {
     };
     for images in ["", "images/"] {
         let (train, val) = (format!("{images}train2017/a.jpg"), format!("{images}val2017/a.jpg"));
-        let tree = annotated().images(&[&val]);
+        let tree = annotated().images(&[&val]).eval();
         assert_eq!(tree.members(), [val.as_str()]);
-        let tree = tree.images(&[&train]);
+        let tree = tree.images(&[&train]).train();
         assert_eq!(tree.members(), [train]);
         let tree = tree.at("annotations/instances_val2017.json");
         assert_eq!(tree.members(), [val.as_str()]);
         assert_eq!(tree.at("annotations").split("val").members(), [val]);
     }
-    let tree = annotated().images(&["val2017/a.jpg"]).split("train");
-    tree.asks(&["val2017"]);
-    tree.split("train2017").stops(Layout, &["instances_train2017.json", "--images"]);
+    let tree = annotated().images(&["val2017/a.jpg"]);
+    tree.stops(MissingImage, &["instances_train2017.json", "--images"]);
 }
 
 #[test]
@@ -170,7 +172,8 @@ fn roboflows_yolo_export_names_splits_that_it_lacks() {
     let tree = Tree::new()
         .images(&["valid/images/a.jpg"])
         .file("valid/labels/a.txt", format!("0 {YOLO_BOX}"))
-        .file("data.yaml", "train: ../train/images\nval: ../valid/images\nnc: 1\nnames: ['ant']");
+        .file("data.yaml", "train: ../train/images\nval: ../valid/images\nnc: 1\nnames: ['ant']")
+        .eval();
     ["", "data.yaml", "valid", "valid/labels"].into_iter().fold(tree, |tree, start| {
         let tree = tree.at(start);
         assert_eq!(labels(&tree.open()), [("ant", BOX)], "{start}");
@@ -179,13 +182,21 @@ fn roboflows_yolo_export_names_splits_that_it_lacks() {
 }
 
 #[test]
-fn a_description_that_is_out_of_date_gives_way_to_the_folders() {
+fn a_description_gives_way_only_to_what_the_user_names() {
     let tree = Tree::new()
-        .images(&["train/images/a.jpg", "val/images/a.jpg", "../photos/val/a.jpg"])
+        .images(&[
+            "train/images/a.jpg",
+            "val/images/a.jpg",
+            "../photos/val/a.jpg",
+            "../photos/train/a.jpg",
+        ])
         .files(&["train/labels/a.txt", "val/labels/a.txt"], format!("0 {YOLO_BOX}"))
         .file("data.yaml", "train: ../train/images\nval: ../valid/images\nnames: [ant]")
         .split("val");
+    tree.stops(Layout, &["data.yaml", "../valid/images"]);
+    let tree = tree.at("val");
     assert_eq!(tree.members(), ["val/images/a.jpg"]);
+    let tree = tree.at("");
     let photos = tree.path("../photos");
     let tree = tree.with(|options| options.images = Some(photos));
     assert_eq!(tree.members(), ["../photos/val/a.jpg"]);
@@ -209,7 +220,7 @@ fn a_splits_labels_go_with_the_images_of_that_split() {
     let tree = Tree::new()
         .images(&["train_images/a.jpg", "val_images/a.jpg"])
         .files(&["train_labels/a.xml", "val_labels/a.xml"], xml_of("cat"));
-    tree.asks(&["train_labels", "val_labels", "give one"]);
+    assert_eq!(tree.members(), ["train_images/a.jpg"]);
     assert_eq!(tree.at("val_labels").members(), ["val_images/a.jpg"]);
 }
 
@@ -236,8 +247,8 @@ fn ultralytics_may_list_its_images() {
         .images(&["images/b.jpg"])
         .file("some.txt", "./images/a.jpg")
         .file("data.yaml", "train: some.txt\nnames: [ant, bee]");
-    assert_eq!(tree.members(), ["images/a.jpg"]);
-    assert_eq!(labels(&tree.open()), [("bee", BOX)]);
+    assert_eq!(tree.account(), taken("a", &["classes.txt", "images/b.jpg"]));
+    assert_eq!(labels(&tree.try_open().unwrap()), [("bee", BOX)]);
 }
 
 #[test]
@@ -279,7 +290,7 @@ fn a_datasets_name_and_neighbours_change_nothing() {
 fn plain_images_open_with_no_objects() {
     let tree = Tree::new().images(&["a.jpg", "b.jpg", "b.png", "more/c.jpg"]);
     assert_eq!(tree.members(), ["a.jpg", "b.jpg", "b.png", "more/c.jpg"]);
-    tree.file("boxes.csv", "a.jpg,1,1,9,9").mends(&[UnusedLabels]);
+    tree.file("captions.csv", "a.jpg,a cat").mends(&[UnusedLabels]);
     Tree::new().file("notes.md", "").stops(Layout, &["no images"]);
     Tree::new().stops(Unreadable, &["data"]);
 }

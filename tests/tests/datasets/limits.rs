@@ -45,7 +45,7 @@ fn deep_nesting_is_refused() {
     let deep = "[".repeat(100_000);
     Tree::voc("<a>".repeat(100_000)).stops(TooLarge, &["a.xml", "64 levels"]);
     Tree::coco(format!("{{\"images\": [{{\"id\": {deep}")).stops(Malformed, &["recursion limit"]);
-    Tree::coco(format!("{{\"info\": {deep}")).stops(Malformed, &["ends too soon"]);
+    Tree::coco(format!("{{\"info\": {deep}")).stops(Malformed, &["recursion limit"]);
     Tree::yolo("").file("data.yaml", format!("extra: {deep}")).stops(Malformed, &["data.yaml"]);
 }
 
@@ -67,7 +67,8 @@ fn entities_are_not_expanded() {
 #[test]
 fn aliases_work_within_bounds() {
     let yaml = "pets: &pets [ant, bee]\ntrain: images\nnames: *pets\n";
-    let tree = Tree::yolo(format!("1 {YOLO_BOX}")).file("data.yaml", yaml);
+    let tree =
+        Tree::yolo(format!("1 {YOLO_BOX}")).file("classes.txt", "ant").file("data.yaml", yaml);
     assert_eq!(labels(&tree.open()), [("bee", BOX)]);
     let nest =
         |level: u32| format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9));

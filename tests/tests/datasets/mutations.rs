@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use detprep::image::{Decoder, read_mask};
+use detprep::image::Decoder;
 use detprep::roidb::Roidb;
 use image::ImageFormat;
 use rand::{RngExt, SeedableRng};
@@ -75,14 +75,14 @@ fn survives(tree: Tree, file: &str) {
             );
         }
         for record in &roidb.records {
-            let Ok(pixels) = decoder.read_record(record) else { continue };
+            let Ok(pixels) = record.read(&mut decoder) else { continue };
             assert_eq!(
                 pixels.bytes.len(),
-                record.size.area() as usize * pixels.channels.count(),
+                record.size.area() as usize * pixels.colours.count(),
                 "seed {seed}"
             );
             assert!(
-                read_mask(record).ok().is_none_or(|mask| mask.len() as u64 == record.size.area()),
+                record.read_mask().ok().is_none_or(|mask| mask.len() as u64 == record.size.area()),
                 "seed {seed}"
             );
             loaded += 1;

@@ -1,8 +1,7 @@
 //! Public datasets open by their path alone. The counts are those of their sources.
 
-use detprep::dataset::{OpenOptions, generate};
-use detprep::image::read_mask;
-use detprep::roidb::{Roidb, Task};
+use detprep::dataset::{Dataset, OpenOptions, generate};
+use detprep::roidb::Task;
 use detprep_tests::reference;
 
 use crate::kit::*;
@@ -16,14 +15,17 @@ fn public_datasets_open() {
         ("labelme/bbox_detection", 3, 9, 21),
         ("labelme/instance_segmentation", 3, 12, 21),
         ("labelme/semantic_segmentation", 3, 0, 21),
-        ("voc-seg-refinenet", 4, 0, 21),
+        ("voc-seg-refinenet", 4, 0, 18),
         ("exif-orientation", 12, 0, 1),
         ("faces", 6, 0, 1),
+        ("instance-masks/YOLOv8", 2, 3, 5),
+        ("keypoints/coco", 4, 14, 2),
     ] {
         let Some(path) = reference(&format!("data/{name}")) else { return };
-        let roidb = Roidb::open(&path, &OpenOptions::default()).unwrap();
-        let found = (roidb.records.len(), labels(&roidb).len(), roidb.classes.len());
-        assert_eq!((found, roidb.mended), ((images, boxes, classes), vec![]), "{name}");
+        let dataset = Dataset::open(&[path], &OpenOptions::default()).unwrap();
+        let roidb = dataset.main().unwrap();
+        let found = (roidb.records.len(), labels(roidb).len(), roidb.classes.len());
+        assert_eq!((found, &roidb.mended), ((images, boxes, classes), &vec![]), "{name}");
     }
 }
 
@@ -36,7 +38,7 @@ fn the_generated_datasets_boxes_fit_its_masks() {
     let masks = tree.open();
     assert_eq!((boxes.records.len(), &boxes.classes), (24, &masks.classes));
     for (record, masked) in boxes.records.iter().zip(&masks.records) {
-        let mask = read_mask(masked).unwrap();
+        let mask = masked.read_mask().unwrap();
         for object in &record.objects {
             let [x1, y1, x2, y2] = [object.bbox.x1, object.bbox.y1, object.bbox.x2, object.bbox.y2]
                 .map(|edge| edge as u32);

@@ -135,14 +135,15 @@ fn id_lists_may_be_untidy() {
         "JPEGImages/my photo 1.jpg\nJPEGImages/007.jpg Annotations/007.xml\n",
     ];
     for list in untidy.map(Vec::from).into_iter().chain(savings("my photo 1\n007\n")) {
-        assert_eq!(listed(list).members(), ["JPEGImages/my photo 1.jpg", "JPEGImages/007.jpg"]);
+        assert_eq!(listed(list).account(), taken("my photo 1 007", &["JPEGImages/left out.jpg"]));
     }
 }
 
 #[test]
 fn an_empty_list_or_an_id_with_no_annotation_stops() {
     listed("").file("ImageSets/Main/val.txt", "007").stops(Layout, &["train has no images"]);
-    listed("007\n7\n").stops(MissingAnnotation, &["train.txt, line 2", "\"7\""]);
+    listed("007\n7\n").stops(MissingImage, &["train.txt, line 2", "\"7\""]);
+    listed("007\n7\n").images(&["JPEGImages/7.jpg"]).stops(MissingAnnotation, &["line 2", "\"7\""]);
 }
 
 #[test]

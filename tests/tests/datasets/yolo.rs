@@ -34,7 +34,7 @@ fn an_empty_or_missing_label_file_means_no_objects() {
 fn labels_that_no_image_takes_are_reported() {
     Tree::yolo("").file("labels/b.txt", format!("0 {YOLO_BOX}")).mends(&[UnusedLabels]);
     let tree = Tree::new().images(&["a/a.jpg"]).file("b/a.txt", format!("0 {YOLO_BOX}"));
-    tree.file("data.yaml", "train: a\nnames: [cat]").mends(&[UnusedLabels]);
+    tree.file("data.yaml", "train: a\nnames: [cat]").mends(&[UnusedLabels; 2]);
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn a_bad_row_stops() {
     Tree::yolo("\n0 20 15 20 20").stops(PixelUnits, &["a.txt, line 2", "[20, 15, 20, 20]"]);
     Tree::yolo("0 0,25 0,375 0,25 0,5").stops(BadNumber, &["line 1", "\"0,25\""]);
     Tree::yolo("0 0.5 0.5 0.1").stops(Malformed, &["line 1", "4 numbers"]);
-    Tree::yolo(format!("0 {YOLO_BOX} 0.9")).stops(Malformed, &["6 numbers"]);
+    Tree::yolo(format!("0 {YOLO_BOX} 17")).stops(Malformed, &["6 numbers"]);
     for class in ["2", "-1", "0.5"] {
         Tree::yolo(format!("{class} {YOLO_BOX}"))
             .stops(UnknownClass, &[&format!("class {class} ")]);
@@ -116,7 +116,7 @@ fn a_description_that_the_user_gives_may_say_where_the_dataset_is() {
 fn nothing_outside_the_dataset_is_read() {
     let tree =
         Tree::new().images(&["../other/a.jpg"]).file("data.yaml", "train: ../other\nnames: [cat]");
-    tree.stops(Layout, &["data.yaml", "../other", "--images"]);
+    tree.stops(Layout, &["data.yaml", "../other", "give this file"]);
     let tree =
         tree.file("data.yaml", "train: list.txt\nnames: [cat]").file("list.txt", "../other/a.jpg");
     tree.stops(MissingImage, &["list.txt, line 1"]);

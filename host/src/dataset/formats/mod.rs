@@ -1,31 +1,74 @@
-//! The readers. To add one, write a module with a `find` and give it a line in [`FORMATS`].
+//! The readers. To add one, write a module with a `FORMAT` and give it a line in [`FORMATS`].
+//!
+//! A reader finds its files in the [`Site`], and leaves the rest to shared code: `pairs` gives each
+//! label file its image, `divide` makes the splits, and `class_files` reads lists of names.
 
+mod class_files;
 mod coco;
-mod id_lists;
+mod divide;
+mod lists;
 mod masks;
+mod pairs;
+pub mod reading;
 mod unlabelled;
 mod voc;
-mod voc_tree;
 mod yolo;
 
-use super::source::{Finding, Site};
-use crate::roidb::Task;
+use std::path::{Path, PathBuf};
+
+use super::roidb::Task;
+use super::tree::{FileId, Site};
+use crate::fault::Fault;
+pub use class_files::is_class_file;
+use reading::Reading;
+
+pub static FORMATS: &[&Format] = &[&voc::FORMAT, &coco::FORMAT, &yolo::FORMAT, &masks::FORMAT];
+pub use unlabelled::FORMAT as UNLABELLED;
 
 pub struct Format {
     /// What `--format` calls it.
     pub name: &'static str,
+    /// Its files, as a message describes them.
+    pub files: &'static str,
     pub task: Task,
-    /// Looks for the format's layout, reading as little as it can.
-    pub find: fn(&Site) -> Finding,
+    /// The files that are plainly in this format.
+    pub find: fn(&Site) -> Vec<FileId>,
+    /// Where the dataset of a file that the user named is, if that file is in this format.
+    pub reach: fn(&Path) -> Result<Option<Reach>, Fault>,
+    /// Reads the dataset, given what `find` found.
+    pub read: fn(&Site, &[FileId], Request) -> Result<Reading, Fault>,
 }
 
-pub static FORMATS: &[Format] = &[
-    Format { name: "voc", task: Task::Detection, find: voc::find },
-    Format { name: "coco", task: Task::Detection, find: coco::find },
-    Format { name: "yolo", task: Task::Detection, find: yolo::find },
-    Format { name: "masks", task: Task::Segmentation, find: masks::find },
-];
+/// The folders of a dataset that is opened by one of its files.
+pub struct Reach {
+    pub root: PathBuf,
+    /// Whether the folders in `root` are part of it.
+    pub is_deep: bool,
+    /// Those elsewhere.
+    pub others: Vec<PathBuf>,
+}
 
-/// What a folder is taken for when no format is found.
-pub static UNLABELLED: Format =
-    Format { name: "unlabelled", task: Task::Detection, find: unlabelled::find };
+/// What the user asked for, where that saves a reader work or settles a choice.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub split: Option<&'a str>,
+    /// The classes from 1.
+    pub classes: Option<&'a [String]>,
+}
+
+impl Request<'_> {
+    /// Whether a split that is not offered may be wanted.
+    fn mentions(self, split: &str) -> bool {
+        self.split.is_some_and(|request| request.contains(split))
+    }
+}
+
+/// The end of a message about labels that cannot be read.
+pub fn what_is_read() -> String {
+    let files: Vec<_> = FORMATS.iter().map(|format| format.files).collect();
+    format!(
+        "detprep reads {}: convert the labels, or take the images alone with --format {}",
+        files.join(", "),
+        UNLABELLED.name
+    )
+}

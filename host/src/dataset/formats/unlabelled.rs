@@ -1,58 +1,33 @@
 //! A folder of images with no labels.
 
-use crate::dataset::folder::{Folder, has_extension, is_image};
-use crate::dataset::layout::has_splits;
-use crate::dataset::source::{Entries, Entry, Finding, Labels, Site, Source};
-use crate::dataset::splits::{Split, UNDIVIDED};
-use crate::fault::{Fault, FaultKind};
-use crate::roidb::SourceId;
+use super::pairs::{Labels, Pairs};
+use super::reading::{ALL, Reading, Split};
+use super::{Format, Request};
+use crate::dataset::roidb::Task;
+use crate::dataset::tree::{FileId, Site};
+use crate::fault::{Fault, SourceId};
 
-struct Unlabelled {
-    root: Folder,
-    splits: Vec<(String, Folder)>,
-}
+pub static FORMAT: Format = Format {
+    name: "unlabelled",
+    files: "images",
+    task: Task::Detection,
+    find: |_| Vec::new(),
+    reach: |_| Ok(None),
+    read,
+};
 
-pub fn find(site: &Site) -> Finding {
-    let root = site.root.clone();
-    let images = root.image_folder().filter(|images| has_splits(images)).unwrap_or(&root);
-    let candidates = if has_splits(images) && !images.has_images() {
-        images.folders().iter().map(|folder| (folder.name(), folder.clone())).collect()
+fn read(site: &Site, _: &[FileId], _: Request) -> Result<Reading, Fault> {
+    let mut pairs = Pairs::new(site, Labels::Optional, Vec::new(), &[]);
+    let images = pairs.pairer.images();
+    let all: Vec<_> = images.iter().filter_map(|&image| pairs.entry_of(image)).collect();
+    let splits = if images.iter().all(|&image| site.position(image).split_folder.is_some()) {
+        pairs.by_folders(&all)
     } else {
-        vec![(UNDIVIDED.into(), root.clone())]
-    };
-    let mut splits = Vec::new();
-    for (name, folder) in candidates {
-        if !folder.walk(is_image)?.is_empty() {
-            splits.push((name, folder));
+        let root = site.images.unwrap_or(site.home);
+        for (entry, &image) in pairs.entries.iter_mut().zip(&images) {
+            entry.id = SourceId::Text(site.files.id_of(image, root).into());
         }
-    }
-    Ok((!splits.is_empty()).then(|| Box::new(Unlabelled { root, splits }) as _))
-}
-
-impl Source for Unlabelled {
-    fn splits(&self) -> Vec<Split> {
-        self.splits.iter().map(|(name, _)| Split::new(name)).collect()
-    }
-
-    fn read(&self, chosen: &[usize], _: Option<&[String]>) -> Result<Labels, Fault> {
-        let suspects = self
-            .root
-            .walk(|file| ["xml", "json", "csv"].iter().any(|kind| has_extension(file, kind)))?;
-        let unread = suspects.first().map(|file| {
-            Fault::new(
-                FaultKind::UnusedLabels,
-                file,
-                "if this holds labels, their format or layout is unknown",
-            )
-        });
-        let read = |&split: &usize| {
-            let folder = &self.splits[split].1;
-            let entries = folder.walk(is_image)?.into_iter().map(|image| {
-                let id = SourceId::Text(folder.id_of(image).into());
-                Entry { image: Some(image.into()), ..Entry::new(id, image.into()) }
-            });
-            Ok(Entries { entries: entries.collect(), mended: unread.iter().cloned().collect() })
-        };
-        Ok(Labels { categories: Vec::new(), splits: chosen.iter().map(read).collect() })
-    }
+        vec![Split::new(ALL, Ok(all.clone()))]
+    };
+    Ok(pairs.into_reading(splits, all))
 }

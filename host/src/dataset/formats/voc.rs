@@ -1,134 +1,167 @@
 //! Pascal VOC: an XML file for each image.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::voc_tree::Tree;
-use crate::dataset::classes::{VOC, is_background};
-use crate::dataset::folder::has_extension;
-use crate::dataset::index::split_extension;
-use crate::dataset::source::{
-    Category, Entry, Finding, Label, Labels, Notation, Recorded, Site, Source,
-};
-use crate::dataset::splits::Split;
+use super::class_files::{self, ClassFile};
+use super::pairs::{Labels, Pairs, entry_for};
+use super::reading::{ClassList, Entry, Label, Notation, Reading, Recorded};
+use super::{Format, Request};
+use crate::dataset::classes::{Category, VOC, is_background};
+use crate::dataset::roidb::Task;
 use crate::dataset::syntax::text::{self, fold};
 use crate::dataset::syntax::xml::{self, Element};
+use crate::dataset::tree::{FileId, Site, split_extension};
 use crate::fault::{Fault, FaultKind, Location, Problem, quoted};
 
-struct Voc(Tree);
+pub static FORMAT: Format = Format {
+    name: "voc",
+    files: "Pascal VOC's XML",
+    task: Task::Detection,
+    find,
+    reach: |_| Ok(None),
+    read,
+};
 
-pub fn find(site: &Site) -> Finding {
-    let tree = Tree::find(site, |file| has_extension(file, "xml"), "Main")?;
-    Ok(tree.map(|tree| Box::new(Voc(tree)) as _))
+/// The XML files of each folder that is for labels, or in which one is named like an image.
+fn find(site: &Site) -> Vec<FileId> {
+    let files = &site.files;
+    let all: Vec<_> = files.files_with("xml").filter(|&file| site.may_be_label(file)).collect();
+    let has_image = |file: FileId| files.images_named_like(file).next().is_some();
+    let is_labels = |folder: &&[FileId]| {
+        site.is_among_labels(folder[0]) || folder.iter().any(|&file| has_image(file))
+    };
+    let folders = all.chunk_by(|&a, &b| files.folder_of(a) == files.folder_of(b));
+    folders.filter(is_labels).flatten().copied().collect()
 }
 
-impl Source for Voc {
-    fn splits(&self) -> Vec<Split> {
-        self.0.splits()
+fn read(site: &Site, files: &[FileId], request: Request) -> Result<Reading, Fault> {
+    let annotations = files.par_iter().map(|&file| Annotation::read(entry_for(site, file)));
+    let (mut entries, mut extensions) = (Vec::new(), Vec::new());
+    let (mut names, mut positions) = (Vec::new(), HashMap::new());
+    for Annotation { mut entry, extension, names: own } in annotations.collect::<Vec<_>>() {
+        for (label, name) in entry.labels.iter_mut().zip(own) {
+            label.category = *positions.entry(name).or_insert_with_key(|name| {
+                names.push(name.clone());
+                names.len() as u32 - 1
+            });
+        }
+        entries.push(entry);
+        extensions.push(extension);
     }
+    let mut pairs = Pairs::new(site, Labels::Required, entries, &extensions);
 
-    fn read(&self, chosen: &[usize], _: Option<&[String]>) -> Result<Labels, Fault> {
-        // Only the objects name the classes, so every split's files decide the numbers.
-        let files = self.0.label_files()?.into_par_iter();
-        let annotations: HashMap<_, _> =
-            files.map(|file| (file.as_os_str(), Annotation::read(file))).collect();
-        let names = ordered_names(annotations.values());
-        let categories: HashMap<_, _> = names.iter().copied().zip(0..).collect();
+    // A list that has none of the objects' names is about something else.
+    let folded: HashSet<_> = names.iter().map(|name| fold(name)).collect();
+    let is_related = |list: ClassFile| list.names.iter().any(|name| folded.contains(&fold(name)));
+    let mut lists = class_files::find(site, &[]);
+    lists.retain(|&file| ClassFile::read(site.files.path(file)).is_ok_and(is_related));
+    let declared =
+        if request.classes.is_some() { None } else { class_files::agreed(site, &lists)? };
+    pairs.used.extend(lists);
 
-        let fill = |entry: &mut Entry| {
-            let annotation = &annotations[entry.annotation.as_os_str()];
-            let label = |(name, label): &(String, Label)| Label {
-                category: categories[name.as_str()],
-                ..label.clone()
-            };
-            entry.labels = annotation.boxes.iter().map(label).collect();
-            entry.recorded = annotation.recorded;
-            entry.faults.clone_from(&annotation.faults);
-            entry.mended.clone_from(&annotation.mended);
-            annotation.extension.as_str()
-        };
-        let splits = chosen.iter().map(|&split| self.0.entries(split, fill)).collect();
-        Ok(Labels { categories: names.into_iter().map(Category::named).collect(), splits })
-    }
+    let reading = pairs.divide("Main", request);
+    let background = declared.as_ref().filter(|list| list.objects().len() < list.names.len());
+    let category = |name: &String| Category {
+        is_background: is_background(name) || background.is_some_and(|list| list.names[0] == *name),
+        ..Category::named(name)
+    };
+    let classes = match &declared {
+        Some(list) => ClassList { names: list.objects().into(), file: Some(list.path.clone()) },
+        None => ClassList { names: ordered(&names, &reading), file: None },
+    };
+    Ok(Reading {
+        categories: names.iter().map(category).collect(),
+        classes: Some(classes),
+        ..reading
+    })
 }
 
-/// Pascal VOC's own order if every name is VOC's, else sorted. A name's commonest spelling leads.
-fn ordered_names<'a>(annotations: impl Iterator<Item = &'a Annotation>) -> Vec<&'a str> {
-    let mut counts = HashMap::<&str, usize>::new();
-    for (name, _) in annotations.flat_map(|annotation| &annotation.boxes) {
-        *counts.entry(name).or_default() += 1;
-    }
-    let mut names: Vec<_> = counts.keys().copied().collect();
-    names.sort_by_cached_key(|&name| (fold(name), Reverse((counts[name], name))));
-    if !names.is_empty()
-        && names.iter().all(|name| is_background(name) || VOC.contains(&fold(name).as_str()))
+/// Pascal VOC's own order if every name is VOC's, else sorted. A name's commonest spelling stays.
+fn ordered(names: &[String], reading: &Reading) -> Vec<String> {
+    let mut counts = vec![0_usize; names.len()];
+    let labels = reading.entries.iter().flat_map(|entry| &entry.labels);
+    labels.for_each(|label| counts[label.category as usize] += 1);
+    let mut used: Vec<_> = names.iter().zip(counts).filter(|(_, count)| *count > 0).collect();
+    if !used.is_empty()
+        && used.iter().all(|(name, _)| is_background(name) || VOC.contains(&&*fold(name)))
     {
-        names.splice(..0, VOC);
+        return VOC.map(String::from).into();
     }
-    names
+    used.retain(|(name, _)| !is_background(name));
+    used.sort_by_cached_key(|&(name, count)| (fold(name), Reverse((count, name))));
+    used.dedup_by_key(|(name, _)| fold(name));
+    used.into_iter().map(|(name, _)| name.clone()).collect()
 }
 
 /// What one XML file says.
 struct Annotation {
+    entry: Entry,
     /// That of `filename`, the rest of which is often from someone else's computer.
     extension: String,
-    recorded: Recorded,
-    boxes: Vec<(String, Label)>,
-    faults: Vec<Fault>,
-    mended: Vec<Fault>,
+    /// The class of each of the entry's labels.
+    names: Vec<String>,
 }
 
 impl Annotation {
-    fn read(file: &Path) -> Self {
-        let mut annotation = Self {
-            extension: String::new(),
-            recorded: Recorded::Never,
-            boxes: Vec::new(),
-            faults: Vec::new(),
-            mended: Vec::new(),
-        };
-        if let Err(fault) = xml::read(file).and_then(|root| annotation.fill(file, &root)) {
-            annotation.faults.push(fault);
+    fn read(entry: Entry) -> Self {
+        let mut annotation = Self { entry, extension: String::new(), names: Vec::new() };
+        if let Err(fault) =
+            xml::read(&annotation.entry.annotation).and_then(|root| annotation.fill(&root))
+        {
+            annotation.entry.faults.push(fault);
         }
         annotation
     }
 
-    fn fill(&mut self, file: &Path, root: &Element) -> Result<(), Fault> {
+    fn fill(&mut self, root: &Element) -> Result<(), Fault> {
         if root.name != "annotation" && root.all("object").next().is_none() {
             let message = format!("its root is <{}>, not Pascal VOC's <annotation>", root.name);
-            return Err(Fault::new(FaultKind::Malformed, file, message));
+            return Err(self.entry.fault(FaultKind::Malformed, message));
         }
         self.extension = split_extension(root.text("filename")).1.into();
         let side = |name| root.all("size").next().and_then(|size| text::number(size.text(name)));
-        self.recorded = Recorded::new(side("width"), side("height"));
+        self.entry.recorded = Recorded::new(side("width"), side("height"));
 
-        // Some tools gather the objects in an element of their own.
-        let objects = root.all("object").chain(
-            root.children()
-                .iter()
-                .filter(|child| child.name != "object")
-                .flat_map(|child| child.all("object")),
-        );
-        for (number, object) in (1..).zip(objects) {
-            let fault =
-                |kind, message| Fault::new(kind, file, message).at(Location::Object(number));
-            match boxes(object, number) {
-                Err((kind, message)) => self.faults.push(fault(kind, message)),
-                Ok(boxes) => {
-                    if boxes.len() > 1 {
-                        let message =
-                            format!("each of its {} <bndbox> is taken as a box", boxes.len());
-                        self.mended.push(fault(FaultKind::SeveralBoxes, message));
-                    }
-                    self.boxes
-                        .extend(boxes.into_iter().map(|label| (object.text("name").into(), label)));
+        let mut objects = Vec::new();
+        gather(root, false, &mut objects);
+        for (number, (object, is_nested)) in (1..).zip(objects) {
+            let fault = |(kind, message)| {
+                Fault::new(kind, &self.entry.annotation, message).at(Location::Object(number))
+            };
+            let boxes = match boxes(object, number) {
+                Ok(boxes) => boxes,
+                Err(problem)
+                    if self.entry.faults.len() < crate::file::limits::FAULTS_OF_AN_IMAGE =>
+                {
+                    self.entry.faults.push(fault(problem));
+                    continue;
                 }
-            }
+                Err(_) => break,
+            };
+            let several = format!("each of its {} <bndbox> is taken as a box", boxes.len());
+            let mends = [
+                (boxes.len() > 1).then_some((FaultKind::SeveralBoxes, several)),
+                is_nested
+                    .then(|| (FaultKind::NestedObject, "it lies inside another <object>".into())),
+            ];
+            let mends: Vec<_> = mends.into_iter().flatten().map(fault).collect();
+            self.entry.mended.extend(mends);
+            self.names.extend(boxes.iter().map(|_| object.text("name").to_owned()));
+            self.entry.labels.extend(boxes);
         }
         Ok(())
+    }
+}
+
+/// The objects at any depth, each with whether it lies in another. Some tools gather them in an
+/// element of their own.
+fn gather<'a>(element: &'a Element, is_nested: bool, objects: &mut Vec<(&'a Element, bool)>) {
+    objects.extend(element.all("object").map(|object| (object, is_nested)));
+    for child in element.children() {
+        gather(child, is_nested || child.name == "object", objects);
     }
 }
 
@@ -147,20 +180,22 @@ fn boxes(object: &Element, number: usize) -> Result<Vec<Label>, Problem> {
     let difficult = object.text("difficult");
     let difficult = text::flag(difficult)
         .ok_or_else(|| malformed(format!("<difficult> is {}, not 0 or 1", quoted(difficult))))?;
+    let number_in = |name: &str, text| {
+        text::number(text).ok_or_else(|| {
+            (FaultKind::BadNumber, format!("<{name}> is {}, not a number", quoted(text)))
+        })
+    };
+    let mut attributes = object.all("attributes").flat_map(|all| all.all("attribute"));
+    let rotation = attributes.find(|attribute| attribute.text("name") == "rotation");
+    let turn =
+        rotation.map_or(Ok(0.0), |rotation| number_in("rotation", rotation.text("value")))?;
 
     let mut labels = Vec::new();
     for bndbox in object.all("bndbox") {
-        let corner = |name| {
-            let text = bndbox.text(name);
-            text::number(text).ok_or_else(|| {
-                (FaultKind::BadNumber, format!("<{name}> is {}, not a number", quoted(text)))
-            })
-        };
+        let corner = |name| number_in(name, bndbox.text(name));
         let corners = [corner("xmin")?, corner("ymin")?, corner("xmax")?, corner("ymax")?];
-        labels.push(Label {
-            difficult,
-            ..Label::new(Location::Object(number), corners, Notation::PixelCorners, 0)
-        });
+        let label = Label::new(Location::Object(number), corners, Notation::PixelCorners, 0);
+        labels.push(Label { difficult, turn: turn as f32, ..label });
     }
     if labels.is_empty() {
         return Err(malformed("it has no <bndbox>".into()));

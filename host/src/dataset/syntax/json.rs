@@ -1,21 +1,18 @@
 //! A JSON object of long lists, read through a window so that memory does not grow with the file.
-//!
-//! `serde_json` is several times as fast on a slice as on a reader. So only the punctuation of the
-//! outer two levels is read here, and it gets each value as a slice.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
-use serde::de::{DeserializeOwned, IgnoredAny};
+use jiter::{Jiter, JiterErrorType, JiterResult, JsonErrorType, Peek};
 
 use crate::fault::{Fault, FaultKind, Location};
-use crate::limits;
+use crate::file::{self, NOT_UTF8, limits};
 
 const WINDOW: usize = 256 * 1024;
 
-/// A JSON file, read once from start to end.
+/// A JSON file, read once from start to end. It may have Python's `NaN` and `Infinity`.
 pub struct Json<'a> {
     path: &'a Path,
     file: DecodeReaderBytes<File, Vec<u8>>,
@@ -26,18 +23,48 @@ pub struct Json<'a> {
     passed: (usize, usize),
 }
 
+pub fn parser(json: &[u8]) -> Jiter<'_> {
+    Jiter::new(json).with_allow_inf_nan()
+}
+
+/// Calls `field` with each key of an object. It must read or skip the value.
+pub fn fields<'j>(
+    json: &mut Jiter<'j>,
+    mut field: impl FnMut(&[u8], &mut Jiter<'j>) -> JiterResult<()>,
+) -> JiterResult<()> {
+    // The parser lends its keys only until the next call, and those that count are short.
+    let mut key = [0; 24];
+    let mut next = json.next_object_bytes()?;
+    while let Some(lent) = next {
+        let length = lent.len().min(key.len());
+        key[..length].copy_from_slice(&lent[..length]);
+        field(&key[..length], json)?;
+        next = json.next_key_bytes()?;
+    }
+    Ok(())
+}
+
+/// Calls `item` at each item of a list, which it must read or skip. Anything else has no items.
+pub fn items<'j>(
+    json: &mut Jiter<'j>,
+    mut item: impl FnMut(&mut Jiter<'j>) -> JiterResult<()>,
+) -> JiterResult<()> {
+    if json.peek()? != Peek::Array {
+        return json.next_skip();
+    }
+    let mut next = json.known_array()?;
+    while next.is_some() {
+        item(json)?;
+        next = json.array_step()?;
+    }
+    Ok(())
+}
+
 impl<'a> Json<'a> {
     pub fn open(path: &'a Path) -> Result<Self, Fault> {
-        let (file, _) = limits::open(path, limits::JSON_BYTES)?;
+        let (file, _) = file::open(path, limits::JSON_BYTES)?;
         let file = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
         Ok(Self { path, file, window: Vec::new(), position: 0, passed: (0, 0) })
-    }
-
-    /// Whether the file is an object with one of `keys` near its start.
-    pub fn mentions(mut self, keys: &[&str]) -> bool {
-        let is_key = |key, window| memchr::memmem::find(window, format!("\"{key}\"").as_bytes());
-        matches!(self.peek(), Ok(Some(b'{')))
-            && keys.iter().any(|key| is_key(key, &self.window).is_some())
     }
 
     /// Calls `member` with each key of the file's object. It must read or skip the value.
@@ -45,166 +72,102 @@ impl<'a> Json<'a> {
         mut self,
         mut member: impl FnMut(&str, &mut Self) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        self.sequence(b'{', b'}', |json| {
-            let key: String = json.value()?;
-            json.expect(b':')?;
-            member(&key, json)
-        })?;
-        match self.peek()? {
-            None => Ok(()),
-            Some(_) => Err(self.fault(self.position, "there is more after the end of the object")),
+        let mut next = self.parse(|json| Ok(json.next_object()?.map(String::from)))?;
+        while let Some(key) = next {
+            member(&key, &mut self)?;
+            next = self.parse(|json| Ok(json.next_key()?.map(String::from)))?;
         }
+        self.parse(|json| json.finish())
     }
 
-    /// Calls `each` with the items of a list, which may be `null`.
-    pub fn list<T: DeserializeOwned>(&mut self, mut each: impl FnMut(T)) -> Result<(), Fault> {
-        if self.peek()? == Some(b'n') {
-            return self.value();
+    /// Calls `each` with what `item` makes of the items of a list, which may be `null`.
+    pub fn list<T>(
+        &mut self,
+        item: impl Fn(&mut Jiter) -> JiterResult<T>,
+        mut each: impl FnMut(T) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let mut next = self.parse(|json| match json.peek()? {
+            Peek::Null => json.known_null().map(|()| None),
+            _ => json.next_array(),
+        })?;
+        while next.is_some() {
+            let value;
+            (value, next) = self.parse(|json| Ok((item(json)?, json.array_step()?)))?;
+            each(value)?;
         }
-        self.sequence(b'[', b']', |json| json.value().map(&mut each))
+        Ok(())
     }
 
     /// Passes over a value.
     pub fn skip(&mut self) -> Result<(), Fault> {
-        match self.peek()? {
-            Some(b'[') => self.list(|IgnoredAny| ()),
-            _ => self.value().map(|IgnoredAny| ()),
+        match self.parse(|json| json.peek())? {
+            Peek::Array => self.list(|json| json.next_skip(), Ok),
+            _ => self.parse(|json| json.next_skip()),
         }
     }
 
-    fn sequence(
-        &mut self,
-        open: u8,
-        close: u8,
-        mut item: impl FnMut(&mut Self) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
-        self.expect(open)?;
-        let mut is_first = true;
-        while self.peek()? != Some(close) {
-            if !std::mem::take(&mut is_first) {
-                self.expect(b',')?;
-            }
-            item(self)?;
-        }
-        self.expect(close)
-    }
-
-    fn value<T: DeserializeOwned>(&mut self) -> Result<T, Fault> {
+    /// Runs one step of the parser, and again on more of the file if it came to the window's edge.
+    fn parse<T>(&mut self, step: impl Fn(&mut Jiter) -> JiterResult<T>) -> Result<T, Fault> {
         loop {
             let rest = &self.window[self.position..];
-            let mut values = serde_json::Deserializer::from_slice(rest).into_iter();
-            let (value, length) = (values.next(), values.byte_offset());
-            let (end, message) = match value {
-                // A number at the window's edge may go on.
-                Some(Ok(value)) if length < rest.len() => {
-                    self.position += length;
-                    return Ok(value);
-                }
-                Some(Err(error)) if !error.is_eof() => (offset_of(&error, rest), cause(&error)),
-                _ => (rest.len(), "the file ends too soon".into()),
-            };
-            // What looks wrong this near the edge may only be cut off.
-            let is_cut = end + "-Infinity".len() >= rest.len();
-            let end = self.position + end;
-            if !(quote_non_finite(&mut self.window[self.position..]) || is_cut && self.refill()?) {
-                return Err(self.fault(end.min(self.window.len()).saturating_sub(1), &message));
+            let mut json = parser(rest);
+            let outcome = step(&mut json);
+            let end = outcome.as_ref().map_or_else(|error| error.index, |_| json.current_index());
+            // A word or a number this near the edge may be cut off.
+            if end + "-Infinity".len() >= rest.len() && self.refill()? {
+                continue;
             }
-        }
-    }
-
-    fn expect(&mut self, wanted: u8) -> Result<(), Fault> {
-        let message = match self.peek()? {
-            Some(byte) if byte == wanted => {
-                self.position += 1;
-                return Ok(());
-            }
-            Some(byte) => {
-                format!("expected `{}`, not `{}`", char::from(wanted), byte.escape_ascii())
-            }
-            None => "the file ends too soon".into(),
-        };
-        Err(self.fault(self.position, &message))
-    }
-
-    /// The next byte that is not white space.
-    fn peek(&mut self) -> Result<Option<u8>, Fault> {
-        loop {
-            let rest = self.window[self.position..].trim_ascii_start();
-            self.position = self.window.len() - rest.len();
-            if !rest.is_empty() || !self.refill()? {
-                return Ok(self.window.get(self.position).copied());
-            }
+            self.position = self.window.len().min(self.position + end);
+            return outcome.map_err(|error| self.fault(&cause(error.error_type)));
         }
     }
 
     /// Moves the window on, and says whether the file had more.
     fn refill(&mut self) -> Result<bool, Fault> {
         let unread = self.window.len() - self.position;
-        if unread as u64 >= limits::JSON_ENTRY_BYTES {
+        let Some(room @ 1..) = (limits::JSON_ENTRY_BYTES as usize).checked_sub(unread) else {
             let message =
                 format!("an entry is past the limit of {} MiB", limits::JSON_ENTRY_BYTES >> 20);
-            return Err(Fault { kind: FaultKind::TooLarge, ..self.fault(self.position, &message) });
-        }
-        let kept = self.window.len();
-        let more = self.file.by_ref().take(WINDOW.max(unread) as u64).read_to_end(&mut self.window);
-        more.map_err(|error| Fault::unreadable(self.path, error))?;
-        if self.window.len() == kept {
-            return Ok(false);
-        }
-        self.passed = self.lines_and_columns(self.position);
+            return Err(Fault { kind: FaultKind::TooLarge, ..self.fault(&message) });
+        };
+        self.passed = self.lines_and_columns();
         self.window.drain(..std::mem::take(&mut self.position));
-        Ok(true)
+        let wanted = WINDOW.max(unread).min(room);
+        self.window.reserve_exact(wanted);
+        let more = self.file.by_ref().take(wanted as u64).read_to_end(&mut self.window);
+        Ok(more.map_err(|error| Fault::unreadable(self.path, error))? > 0)
     }
 
-    fn lines_and_columns(&self, end: usize) -> (usize, usize) {
-        let (before, (lines, columns)) = (&self.window[..end], self.passed);
+    fn lines_and_columns(&self) -> (usize, usize) {
+        let (before, (lines, columns)) = (&self.window[..self.position], self.passed);
         match memchr::memrchr(b'\n', before) {
-            Some(last) => (lines + memchr::memchr_iter(b'\n', before).count(), end - last - 1),
-            None => (lines, columns + end),
+            Some(last) => {
+                (lines + memchr::memchr_iter(b'\n', before).count(), before.len() - last - 1)
+            }
+            None => (lines, columns + before.len()),
         }
     }
 
-    fn fault(&self, position: usize, message: &str) -> Fault {
-        let (lines, columns) = self.lines_and_columns(position);
+    fn fault(&self, message: &str) -> Fault {
+        let (lines, columns) = self.lines_and_columns();
         let message = format!("not valid COCO JSON at column {}: {message}", columns + 1);
         Fault::new(FaultKind::Malformed, self.path, message).at(Location::Line(lines + 1))
     }
 }
 
-fn offset_of(error: &serde_json::Error, text: &[u8]) -> usize {
-    let lines = text.split_inclusive(|&byte| byte == b'\n').take(error.line().saturating_sub(1));
-    lines.map(<[u8]>::len).sum::<usize>() + error.column()
-}
-
-/// The error without its position, which counts from the start of the value.
-fn cause(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    match message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause) {
-        "invalid unicode code point" => "it is not UTF-8 text: save it as UTF-8".into(),
-        cause => cause.into(),
-    }
-}
-
-/// Python writes `NaN` and `Infinity`, which JSON lacks. This turns them into the text `"?"`, so
-/// that they spoil one annotation and not the file, and says whether there were any.
-fn quote_non_finite(json: &mut [u8]) -> bool {
-    let (mut position, mut in_text, mut found) = (0, false, false);
-    while position < json.len() {
-        let rest = &mut json[position..];
-        let word =
-            ["NaN", "Infinity", "-Infinity"].iter().find(|word| rest.starts_with(word.as_bytes()));
-        match (rest[0], word) {
-            (b'\\', _) => position += 1,
-            (b'"', _) => in_text = !in_text,
-            (_, Some(word)) if !in_text => {
-                rest[..word.len()].fill(b' ');
-                rest[..3].copy_from_slice(br#""?""#);
-                found = true;
-                continue;
-            }
-            _ => {}
+fn cause(error: JiterErrorType) -> String {
+    use JsonErrorType::*;
+    match error {
+        JiterErrorType::JsonError(
+            EofWhileParsingList
+            | EofWhileParsingObject
+            | EofWhileParsingString
+            | EofWhileParsingValue,
+        ) => "the file ends too soon".into(),
+        JiterErrorType::JsonError(InvalidUnicodeCodePoint) => NOT_UTF8.into(),
+        JiterErrorType::JsonError(TrailingCharacters) => {
+            "there is more after the end of the object".into()
         }
-        position += 1;
+        other => other.to_string(),
     }
-    found
 }

@@ -1,5 +1,6 @@
 //! Files to text, trees and values, within the limits. Nothing here knows about boxes.
 
 pub(super) mod json;
+pub(super) mod scalar;
 pub(super) mod text;
 pub(super) mod xml;

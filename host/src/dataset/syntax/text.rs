@@ -1,46 +1,50 @@
 //! Plain text files, and the names and numbers in them.
 
+use std::borrow::Cow;
+use std::io::Read;
 use std::path::Path;
+use std::str::Utf8Chunk;
 
 use unicode_normalization::UnicodeNormalization;
 
 use crate::fault::{Fault, FaultKind};
-use crate::limits;
+use crate::file::{self, limits};
 
-/// Reads UTF-8, or UTF-16 with a byte-order mark. Every line ends in `\n`.
-pub fn read(path: &Path, limit: u64) -> Result<String, Fault> {
+/// The start of a file as text, to tell what it holds. It is empty if the file cannot be read.
+pub fn head(path: &Path, length: u64) -> String {
     let mut bytes = Vec::new();
-    limits::read(path, limit, &mut bytes)?;
-    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
-    if is_damaged || text.contains('\0') {
-        return Err(Fault::new(
-            FaultKind::Malformed,
-            path,
-            "it is not UTF-8 text: save it as UTF-8",
-        ));
-    }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    let read =
+        file::open(path, u64::MAX).map(|(file, _)| file.take(length).read_to_end(&mut bytes));
+    read.map_or_else(|_| String::new(), |_| encoding_rs::UTF_8.decode(&bytes).0.into())
+}
+
+/// `bytes` as text, with those that are not UTF-8 written as in a URL.
+pub fn spelt_out(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map(Cow::from).unwrap_or_else(|_| {
+        let spell = |chunk: Utf8Chunk| {
+            let invalid = chunk.invalid().iter().map(|byte| format!("%{byte:02X}"));
+            invalid.fold(chunk.valid().to_owned(), |text, byte| text + &byte)
+        };
+        bytes.utf8_chunks().map(spell).collect()
+    })
 }
 
 /// Reads a small file that is of no use empty, as a failed export leaves it.
 pub fn read_filled(path: &Path) -> Result<String, Fault> {
-    let text = Some(read(path, limits::LABEL_BYTES)?).filter(|text| !text.trim().is_empty());
+    let text =
+        Some(file::read_text(path, limits::LABEL_BYTES)?).filter(|text| !text.trim().is_empty());
     text.ok_or_else(|| Fault::new(FaultKind::Malformed, path, "the file is empty"))
 }
 
 /// The trimmed lines that are not blank, with their numbers.
-fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty())
+pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    (1..).zip(lines.map(str::trim)).filter(|(_, line)| !line.is_empty())
 }
 
 /// The same without comments.
 pub fn statements(text: &str) -> impl Iterator<Item = (usize, &str)> {
     lines(text).filter(|(_, line)| !line.starts_with('#'))
-}
-
-/// Reads a file with a class name on each line.
-pub fn names(path: &Path) -> Result<Vec<String>, Fault> {
-    Ok(lines(&read_filled(path)?).map(|(_, name)| name.into()).collect())
 }
 
 /// What is left of a name without its letter case, outer spaces and way of composing accents.

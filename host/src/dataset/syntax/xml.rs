@@ -8,7 +8,7 @@ use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::Event;
 
 use crate::fault::{Fault, FaultKind, Location, Problem};
-use crate::limits;
+use crate::file::{self, limits};
 
 /// An element, without its attributes.
 #[derive(Debug, Default)]
@@ -40,7 +40,7 @@ impl Element {
 /// mostly in a `path` that nobody reads.
 pub fn read(path: &Path) -> Result<Element, Fault> {
     let mut bytes = Vec::new();
-    limits::read(path, limits::LABEL_BYTES, &mut bytes)?;
+    file::read(path, limits::LABEL_BYTES, &mut bytes)?;
     let declared = match Reader::from_reader(bytes.as_slice()).read_event() {
         Ok(Event::Decl(declaration)) => declaration.encoder(),
         _ => None,
@@ -65,13 +65,19 @@ fn parse(reader: &mut Reader<&[u8]>) -> Result<Element, Problem> {
     };
     let mut parents = Vec::new();
     let mut current = Element::default();
+    let mut elements = 0;
     loop {
         match reader.read_event().map_err(ill_formed)? {
             Event::Start(_) if parents.len() == limits::NESTING => {
                 let message = format!("nested past the limit of {} levels", limits::NESTING);
                 return Err((FaultKind::TooLarge, message));
             }
+            Event::Start(_) if elements == limits::XML_ELEMENTS => {
+                let message = format!("it is past the limit of {elements} elements");
+                return Err((FaultKind::TooLarge, message));
+            }
             Event::Start(tag) => {
+                elements += 1;
                 let name = tag.local_name().as_ref().to_ascii_lowercase();
                 parents
                     .push(std::mem::replace(&mut current, Element { name, ..Element::default() }));

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use detprep::image::{Channels, Decoder, Pixels};
+use detprep::image::{Colours, Decoder, Pixels};
 use detprep_app::{Encoding, FRAME_SIZE};
 use detprep_core::{
     BBox, Canvas, Element, Filter, Kernel, Layout, PixelFormat, Plan, Recipe, Rect, Resize, Rows,
@@ -64,10 +64,10 @@ impl Photo {
     /// Decodes an image file, and applies its EXIF orientation.
     pub fn read(path: &Path) -> Result<Self> {
         let mut decoder = Decoder::default();
-        let Pixels { size, channels, bytes } = decoder.read(path)?;
-        let rgb = match channels {
-            Channels::Rgb => bytes.to_vec(),
-            Channels::Gray => bytes.iter().flat_map(|&level| [level; 3]).collect(),
+        let Pixels { size, colours, bytes } = decoder.read(path)?;
+        let rgb = match colours {
+            Colours::Rgb => bytes.to_vec(),
+            Colours::Gray => bytes.iter().flat_map(|&level| [level; 3]).collect(),
         };
         Ok(Self(
             RgbImage::from_raw(size.width, size.height, rgb).expect("the pixels fill the size"),

@@ -3,131 +3,213 @@
 use std::path::Path;
 
 use foldhash::{HashMap, HashMapExt};
-use serde::Deserialize;
-use serde_json::Value;
+use jiter::{Jiter, JiterResult, Peek};
 
 use super::gather::Gatherer;
-use super::scalar::{self, show};
-use crate::dataset::classes::name_or_id;
-use crate::dataset::source::Entries;
-use crate::dataset::syntax::json::Json;
-use crate::fault::{Fault, FaultKind, Problem, quoted};
-use crate::roidb::SourceId;
-
-/// A category's id and name.
-pub type Named = (SourceId, String);
+use crate::dataset::classes::Category;
+use crate::dataset::formats::reading::{Entry, Label, Notation, bounds};
+use crate::dataset::syntax::json::{Json, fields, items, parser};
+use crate::dataset::syntax::scalar::Scalar;
+use crate::fault::{Fault, FaultKind, Location, Problem, quoted};
 
 pub struct Document {
     /// What the labels' `category` counts in.
-    pub categories: Vec<Named>,
+    pub categories: Vec<Category>,
     /// With each image's name, but not yet its file.
-    pub entries: Entries,
+    pub entries: Vec<Entry>,
+    pub mended: Vec<Fault>,
 }
 
-// Fields are loosely typed, so that a bad one spoils its own image and not the file.
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Default)]
 pub struct Image {
-    pub id: Value,
-    pub file_name: Value,
-    pub coco_url: Value,
-    pub width: Value,
-    pub height: Value,
+    pub id: Scalar,
+    pub file_name: Scalar,
+    pub coco_url: Scalar,
+    pub width: Scalar,
+    pub height: Scalar,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Default)]
 pub struct Annotation {
-    pub id: Value,
-    pub image_id: Value,
-    pub category_id: Value,
-    bbox: Value,
-    iscrowd: Value,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Category {
-    id: Value,
-    name: Value,
-}
-
-/// Reads only the categories.
-pub fn categories(file: &Path) -> Result<Vec<Named>, Fault> {
-    let mut categories = Vec::new();
-    Json::open(file)?.object(|key, json| match key {
-        "categories" => json.list(|category| categories.push(category)),
-        _ => json.skip(),
-    })?;
-    named(file, categories)
-}
-
-fn named(file: &Path, categories: Vec<Category>) -> Result<Vec<Named>, Fault> {
-    let malformed = |message| Fault::new(FaultKind::Malformed, file, message);
-    let (mut named, mut names) = (Vec::new(), HashMap::new());
-    for Category { id, name } in categories {
-        let id = scalar::id(&id)
-            .ok_or_else(|| malformed(format!("the category {} has no id", show(&name))))?;
-        let name =
-            name_or_id(scalar::id(&name).map_or_else(String::new, |name| name.to_string()), &id);
-        match names.insert(scalar::key(&id), name.clone()) {
-            None => named.push((id, name)),
-            Some(other) if other == name => {}
-            Some(other) => {
-                return Err(malformed(format!(
-                    "category {id} is both {} and {}",
-                    quoted(&other),
-                    quoted(&name)
-                )));
-            }
-        }
-    }
-    Ok(named)
+    pub id: Scalar,
+    pub image_id: Scalar,
+    pub category_id: Scalar,
+    /// The first items of `bbox`, and how many it has.
+    bbox: ([Scalar; 4], usize),
+    /// The box around its polygons, if it has no other.
+    outline: Option<[f64; 4]>,
+    iscrowd: Scalar,
+    ignore: Scalar,
+    /// CVAT's, in degrees.
+    rotation: Scalar,
 }
 
 impl Document {
-    pub fn read(file: &Path) -> Result<Self, Fault> {
+    /// Without `needs_annotations`, the file may be a mere list of images.
+    pub fn read(file: &Path, needs_annotations: bool) -> Result<Self, Fault> {
         let mut gatherer = Gatherer::new(file);
-        let (mut categories, mut has_images) = (Vec::new(), false);
-        Json::open(file)?.object(|key, json| match key {
-            "images" => {
-                has_images = true;
-                json.list(|image| gatherer.add_image(image))
+        let (mut categories, mut missing) = (Vec::new(), vec!["images"]);
+        missing.extend(needs_annotations.then_some("annotations"));
+        Json::open(file)?.object(|key, json| {
+            missing.retain(|missing| *missing != key);
+            match key {
+                "images" => json.list(Image::read, |image| gatherer.add_image(image)),
+                "annotations" => json.list(Annotation::read, |one| gatherer.add_annotation(one)),
+                "categories" => json.list(read_category, |category| {
+                    categories.push(named(file, category)?);
+                    Ok(())
+                }),
+                _ => json.skip(),
             }
-            "annotations" => json.list(|annotation| gatherer.add_annotation(annotation)),
-            "categories" => json.list(|category| categories.push(category)),
-            _ => json.skip(),
         })?;
-        if !has_images {
-            return Err(Fault::new(
-                FaultKind::Malformed,
-                file,
-                "it is not COCO: it has no \"images\"",
-            ));
+        if let Some(key) = missing.first() {
+            let message = format!("it is not COCO: it has no \"{key}\"");
+            return Err(Fault::new(FaultKind::Malformed, file, message));
         }
-        Ok(gatherer.finish(named(file, categories)?))
+        gatherer.finish(distinct(file, categories)?)
+    }
+}
+
+fn read_category(json: &mut Jiter) -> JiterResult<[Scalar; 2]> {
+    let [mut id, mut name] = Default::default();
+    fields(json, |key, json| match key {
+        b"id" => Scalar::read(json).map(|value| id = value),
+        b"name" => Scalar::read(json).map(|value| name = value),
+        _ => json.next_skip(),
+    })?;
+    Ok([id, name])
+}
+
+fn named(file: &Path, [id, name]: [Scalar; 2]) -> Result<Category, Fault> {
+    let no_id = || Fault::new(FaultKind::Malformed, file, format!("the category {name} has no id"));
+    let text = name.id().map_or_else(String::new, |name| name.to_string());
+    Ok(Category::with_id(text, id.id().ok_or_else(no_id)?))
+}
+
+fn distinct(file: &Path, categories: Vec<Category>) -> Result<Vec<Category>, Fault> {
+    let (mut distinct, mut names) = (Vec::new(), HashMap::new());
+    for category in categories {
+        match (names.insert(category.key(), category.name.clone()), &category.id) {
+            (Some(other), Some(id)) if other != category.name => {
+                let message = format!(
+                    "category {id} is both {} and {}",
+                    quoted(&other),
+                    quoted(&category.name)
+                );
+                return Err(Fault::new(FaultKind::Malformed, file, message));
+            }
+            (Some(_), _) => {}
+            (None, _) => distinct.push(category),
+        }
+    }
+    Ok(distinct)
+}
+
+impl Image {
+    fn read(json: &mut Jiter) -> JiterResult<Self> {
+        let mut image = Self::default();
+        fields(json, |key, json| {
+            let field = match key {
+                b"id" => &mut image.id,
+                b"file_name" => &mut image.file_name,
+                b"coco_url" => &mut image.coco_url,
+                b"width" => &mut image.width,
+                b"height" => &mut image.height,
+                _ => return json.next_skip(),
+            };
+            Scalar::read(json).map(|value| *field = value)
+        })?;
+        Ok(image)
     }
 }
 
 impl Annotation {
-    /// The box, and whether it is a crowd.
-    pub fn shape(&self) -> Result<([f64; 4], bool), Problem> {
-        let Self { bbox, iscrowd, .. } = self;
-        match (four_numbers(bbox), scalar::flag(iscrowd)) {
-            (Some(values), Some(crowd)) => Ok((values, crowd)),
-            (None, _) if bbox.is_null() => Err((FaultKind::Malformed, "it has no bbox".into())),
-            (None, _) => {
-                Err((FaultKind::BadNumber, format!("bbox is {}, not four numbers", show(bbox))))
-            }
-            (_, None) => {
-                Err((FaultKind::Malformed, format!("iscrowd is {}, not 0 or 1", show(iscrowd))))
-            }
+    fn read(json: &mut Jiter) -> JiterResult<Self> {
+        let (mut this, mut segmentation) = (Self::default(), &b"null"[..]);
+        fields(json, |key, json| {
+            let field = match key {
+                b"id" => &mut this.id,
+                b"image_id" => &mut this.image_id,
+                b"category_id" => &mut this.category_id,
+                b"iscrowd" => &mut this.iscrowd,
+                b"ignore" => &mut this.ignore,
+                b"rotation" => &mut this.rotation,
+                b"bbox" if json.peek()? == Peek::Array => {
+                    return items(json, |json| this.add_to_bbox(json));
+                }
+                b"bbox" if json.peek()? != Peek::Null => return this.add_to_bbox(json),
+                b"attributes" if json.peek()? == Peek::Object => {
+                    return fields(json, |key, json| match key {
+                        b"rotation" => Scalar::read(json).map(|value| this.rotation = value),
+                        _ => json.next_skip(),
+                    });
+                }
+                b"segmentation" => {
+                    let start = json.current_index();
+                    return json.next_skip().map(|()| segmentation = json.slice_to_current(start));
+                }
+                _ => return json.next_skip(),
+            };
+            Scalar::read(json).map(|value| *field = value)
+        })?;
+        if this.bbox.1 == 0 {
+            this.outline = outline(&mut parser(segmentation));
         }
+        Ok(this)
+    }
+
+    fn add_to_bbox(&mut self, json: &mut Jiter) -> JiterResult<()> {
+        let (value, (values, count)) = (Scalar::read(json)?, &mut self.bbox);
+        values.get_mut(*count).into_iter().for_each(|slot| *slot = value.clone());
+        *count += 1;
+        Ok(())
+    }
+
+    pub fn is_of_an_object(&self) -> bool {
+        self.bbox.1 > 0 || self.category_id != Scalar::Null
+    }
+
+    pub fn label(&self, location: Location, category: u32) -> Result<Label, Problem> {
+        let (bbox, count) = &self.bbox;
+        let values = match (bbox.each_ref().map(Scalar::number), count, self.outline) {
+            ([Some(x), Some(y), Some(width), Some(height)], 4, _) => [x, y, width, height],
+            (_, 0, Some(outline)) => outline,
+            (_, 0, None) => {
+                return Err((FaultKind::Malformed, "it has no bbox and no polygon".into()));
+            }
+            _ => {
+                let shown: Vec<_> = bbox.iter().take(*count).map(Scalar::to_string).collect();
+                let more = if *count > 4 { ", ..." } else { "" };
+                let message = format!("bbox is [{}{more}], not four numbers", shown.join(", "));
+                return Err((FaultKind::BadNumber, message));
+            }
+        };
+        let flag = |name, value: &Scalar| {
+            value
+                .flag()
+                .ok_or_else(|| (FaultKind::Malformed, format!("{name} is {value}, not 0 or 1")))
+        };
+        let turn = match &self.rotation {
+            Scalar::Null => 0.0,
+            other => other.number().ok_or_else(|| {
+                (FaultKind::BadNumber, format!("rotation is {other}, not a number"))
+            })?,
+        };
+        Ok(Label {
+            crowd: flag("iscrowd", &self.iscrowd)? | flag("ignore", &self.ignore)?,
+            is_polygon: self.outline.is_some(),
+            turn: turn as f32,
+            ..Label::new(location, values, Notation::CornerAndSize, category)
+        })
     }
 }
 
-fn four_numbers(value: &Value) -> Option<[f64; 4]> {
-    let [x, y, width, height] = value.as_array()?.as_slice() else { return None };
-    Some([scalar::number(x)?, scalar::number(y)?, scalar::number(width)?, scalar::number(height)?])
+/// The box around a list of polygons, or around one that is not in a list.
+fn outline(json: &mut Jiter) -> Option<[f64; 4]> {
+    let mut values = Vec::new();
+    let mut add = |json: &mut Jiter| Scalar::read(json).map(|value| values.push(value.number()));
+    items(json, |json| if json.peek()? == Peek::Array { items(json, &mut add) } else { add(json) })
+        .ok()?;
+    let is_sound = values.len() >= 4 && values.len() % 2 == 0 && values.iter().all(Option::is_some);
+    is_sound.then(|| bounds(values.into_iter().flatten()))
 }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::document::{Annotation, Document, Image, Named};
-use super::scalar;
-use crate::dataset::source::{Entries, Entry, Label, Notation, Recorded};
-use crate::fault::{Fault, FaultKind, Location};
-use crate::roidb::SourceId;
+use super::document::{Annotation, Document, Image};
+use crate::dataset::classes::Category;
+use crate::dataset::formats::reading::{Entry, Label, Recorded};
+use crate::dataset::formats::what_is_read;
+use crate::fault::{Fault, FaultKind, Location, SourceId};
+use crate::file::limits;
 
 /// How many labels are dealt out to their images at a time.
 const PENDING: usize = 1024;
@@ -20,7 +21,7 @@ struct Slots(HashMap<Option<SourceId>, usize>);
 
 impl Slots {
     fn of(&mut self, id: Option<&SourceId>) -> usize {
-        let (key, next) = (id.map(scalar::key), self.0.len());
+        let (key, next) = (id.map(SourceId::key), self.0.len());
         // The same as `entry` alone, which is slower when the key is there.
         self.0.get(&key).copied().unwrap_or_else(|| *self.0.entry(key).or_insert(next))
     }
@@ -49,6 +50,9 @@ pub struct Gatherer {
     /// By image slot.
     annotations: Vec<Annotations>,
     annotations_read: usize,
+    /// How many of them are of an object, and how many images and annotations have faults.
+    objects: usize,
+    faults: usize,
     /// Labels that are not in `annotations` yet, with their image ids.
     pending: Vec<(Option<SourceId>, Label)>,
 }
@@ -62,6 +66,8 @@ impl Gatherer {
             category_slots: Slots::default(),
             annotations: Vec::new(),
             annotations_read: 0,
+            objects: 0,
+            faults: 0,
             pending: Vec::new(),
         }
     }
@@ -72,43 +78,67 @@ impl Gatherer {
         slot
     }
 
-    pub fn add_image(&mut self, image: Image) {
-        let id = scalar::id(&image.id);
+    pub fn add_image(&mut self, image: Image) -> Result<(), Fault> {
+        let id = image.id.id();
         let slot = self.slot(id.as_ref());
         let has_id = id.is_some();
         let mut entry = Entry::new(id.unwrap_or(SourceId::Text("".into())), self.file.clone());
         // LVIS has only the address.
-        entry.name = image.file_name.as_str().or(image.coco_url.as_str()).map(Box::from);
-        entry.recorded = Recorded::new(scalar::number(&image.width), scalar::number(&image.height));
+        entry.name = image.file_name.text().or(image.coco_url.text());
+        entry.recorded = Recorded::new(image.width.number(), image.height.number());
         if !has_id || entry.name.is_none() {
             let message =
                 format!("image number {} lacks an id or a file_name", self.images.len() + 1);
-            entry.faults.push(entry.fault(FaultKind::Malformed, message));
+            entry.faults.push(self.counted(entry.fault(FaultKind::Malformed, message))?);
         }
         self.images.push((slot, entry));
+        Ok(())
     }
 
-    pub fn add_annotation(&mut self, annotation: Annotation) {
+    pub fn add_annotation(&mut self, annotation: Annotation) -> Result<(), Fault> {
         self.annotations_read += 1;
-        let location = scalar::id(&annotation.id)
+        self.objects += usize::from(annotation.is_of_an_object());
+        let location = annotation
+            .id
+            .id()
             .map_or(Location::Object(self.annotations_read), Location::Annotation);
-        let image_id = scalar::id(&annotation.image_id);
-        match annotation.shape() {
-            Ok((values, crowd)) => {
-                let category = self.category_slots.of(scalar::id(&annotation.category_id).as_ref());
-                let label = Label::new(location, values, Notation::CornerAndSize, category as u32);
-                self.pending.push((image_id, Label { crowd, ..label }));
+        let image_id = annotation.image_id.id();
+        let category = self.category_slots.of(annotation.category_id.id().as_ref());
+        match annotation.label(location.clone(), category as u32) {
+            Ok(label) => {
+                self.pending.push((image_id, label));
                 if self.pending.len() == PENDING {
                     self.deal_pending();
                 }
             }
             Err((kind, message)) => {
+                let fault = self.counted(Fault::new(kind, &self.file, message).at(location))?;
                 let slot = self.slot(image_id.as_ref());
-                self.annotations[slot]
-                    .faults
-                    .push(Fault::new(kind, &self.file, message).at(location));
+                self.annotations[slot].faults.push(fault);
             }
         }
+        Ok(())
+    }
+
+    /// `fault`, or an error if the file has too many to be worth reading on.
+    fn counted(&mut self, fault: Fault) -> Result<Fault, Fault> {
+        self.faults += 1;
+        if self.faults <= limits::FAULTS_OF_A_FILE {
+            return Ok(fault);
+        }
+        self.check_objects()?;
+        let message =
+            format!("{}, and over {} other faults", fault.message, limits::FAULTS_OF_A_FILE);
+        Err(Fault { message, ..fault })
+    }
+
+    /// Refuses a file for another task, such as captions or panoptic segments.
+    fn check_objects(&self) -> Result<(), Fault> {
+        if self.objects > 0 || self.annotations_read == 0 {
+            return Ok(());
+        }
+        let message = format!("no annotation has a bbox or a polygon. {}", what_is_read());
+        Err(Fault::new(FaultKind::UnknownFormat, &self.file, message))
     }
 
     /// Labels come in no order of images, so each misses the cache. Tight loops overlap the misses.
@@ -123,11 +153,11 @@ impl Gatherer {
     }
 
     /// Gives each image its annotations, now that all the ids are known.
-    pub fn finish(mut self, categories: Vec<Named>) -> Document {
+    pub fn finish(mut self, categories: Vec<Category>) -> Result<Document, Fault> {
+        self.check_objects()?;
         self.deal_pending();
         let shown = |id: &Option<SourceId>| id.as_ref().map_or("null".into(), SourceId::to_string);
-        let positions: HashMap<_, _> =
-            categories.iter().map(|(id, _)| Some(scalar::key(id))).zip(0..).collect();
+        let positions: HashMap<_, _> = categories.iter().map(Category::key).zip(0..).collect();
         let category_ids = self.category_slots.ids();
         let position_of: Vec<Option<u32>> =
             category_ids.iter().map(|id| positions.get(id).copied()).collect();
@@ -177,6 +207,6 @@ impl Gatherer {
                 Fault::new(FaultKind::UnusedLabels, &self.file, message()).at(location)
             }));
         }
-        Document { categories, entries: Entries { entries, mended } }
+        Ok(Document { categories, entries, mended })
     }
 }

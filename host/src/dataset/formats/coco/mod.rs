@@ -1,87 +1,132 @@
 //! COCO: one JSON file for each split.
 
+mod categories;
 mod document;
+mod files;
 mod gather;
-mod layout;
-mod scalar;
-
-use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use crate::dataset::folder::is_image;
-use crate::dataset::index::{Extension, Index, split_extension};
-use crate::dataset::source::{Category, Entries, Finding, Labels, Site, Source};
-use crate::dataset::splits::Split;
+use super::pairs::Pairs;
+use super::reading::{ALL, Entry, Reading, Split, Standing};
+use super::{Format, Request};
+use crate::dataset::roidb::Task;
+use crate::dataset::tree::{Claims, FileId, Miss, Name, Named, Pairer, Role, Site};
 use crate::fault::{Fault, FaultKind};
-use document::{Document, Named};
-use layout::Part;
+use document::Document;
+use files::Part;
 
-struct Coco(Vec<Part>);
+pub static FORMAT: Format = Format {
+    name: "coco",
+    files: "COCO's JSON with boxes or polygons",
+    task: Task::Detection,
+    find: files::find,
+    reach: files::reach,
+    read,
+};
 
-pub fn find(site: &Site) -> Finding {
-    let parts = layout::parts(site);
-    Ok((!parts.is_empty()).then(|| Box::new(Coco(parts)) as _))
-}
+fn read(site: &Site, found: &[FileId], request: Request) -> Result<Reading, Fault> {
+    let mut parts = files::parts(site, found);
+    parts.retain(|part| part.is_offered || request.mentions(&part.name));
+    let read = |part: &Part| Document::read(&site.files.path(part.file), part.needs_annotations);
+    let (mut documents, pairer): (Vec<_>, _) =
+        rayon::join(|| parts.par_iter().map(read).collect(), || Pairer::new(site, |_| false));
+    find_images(site, &pairer, &parts, &mut documents);
+    let (categories, ids) = categories::unite(&mut documents);
 
-impl Source for Coco {
-    fn splits(&self) -> Vec<Split> {
-        self.0.iter().map(|part| part.split.clone()).collect()
-    }
-
-    fn read(&self, chosen: &[usize], classes: Option<&[String]>) -> Result<Labels, Fault> {
-        // A split may list only the categories that it uses, so every file decides the numbers.
-        let others = (0..self.0.len()).filter(|split| classes.is_none() && !chosen.contains(split));
-        let others: Vec<_> =
-            others.map(|split| &self.0[split]).filter(|part| part.has_annotations).collect();
-        let (documents, others): (Vec<_>, Vec<_>) = rayon::join(
-            || chosen.par_iter().map(|&split| read(&self.0[split])).collect(),
-            || others.par_iter().filter_map(|part| document::categories(&part.file).ok()).collect(),
-        );
-
-        let own: HashSet<_> =
-            documents.iter().flatten().flat_map(|own| own.categories.clone()).collect();
-        let mut all: Vec<_> = own.iter().chain(others.iter().flatten()).cloned().collect();
-        all.sort_by_cached_key(|named @ (id, _)| (scalar::key(id), named.clone()));
-        let positions: HashMap<_, _> = all.iter().zip(0..).collect();
-        let renumber = |document: Result<Document, Fault>| {
-            let Document { categories, mut entries } = document?;
-            let positions: Vec<_> = categories.iter().map(|named| positions[named]).collect();
-            for label in entries.entries.iter_mut().flat_map(|entry| &mut entry.labels) {
-                label.category = positions[label.category as usize];
+    let (mut entries, mut splits) = (Vec::new(), Vec::new());
+    for ((part, document), category_ids) in parts.iter().zip(documents).zip(ids) {
+        let mut split = Split::new(&part.name, Ok(Vec::new()));
+        split.members = document.and_then(|document| {
+            split.mended = document.mended;
+            if let Some(fault) = lacks_all_images(&document.entries) {
+                // People download all the annotations, but not the images that have none.
+                if Name::of(&part.name).role == Some(Role::Test) {
+                    split.standing = Standing::Absent;
+                }
+                return Err(fault);
             }
-            Ok(entries)
-        };
-        let category = |named @ (id, name): &Named| Category {
-            name: name.clone(),
-            id: own.contains(named).then(|| id.clone()),
-        };
-        Ok(Labels {
-            categories: all.iter().map(category).collect(),
-            splits: documents.into_iter().map(renumber).collect(),
-        })
+            let first = entries.len();
+            if first == 0 {
+                entries = document.entries
+            } else {
+                entries.extend(document.entries)
+            }
+            Ok((first..entries.len()).collect())
+        });
+        split.category_ids = Some(category_ids);
+        splits.push(if part.is_offered { split } else { split.on_request() });
+    }
+    let mut pairs = Pairs::named(site, pairer, entries);
+    pairs.used.extend(found);
+    let reading = match &mut splits[..] {
+        // One file may label the images of every split.
+        [only]
+            if only.members.is_ok()
+                && only.role().is_none()
+                && !matches!(site.named, Named::File(_)) =>
+        {
+            pairs.mended.append(&mut only.mended);
+            let mut reading = pairs.divide("Main", request);
+            let whole = reading
+                .splits
+                .iter_mut()
+                .find(|split| split.name == ALL && split.standing == Standing::Offered);
+            if let Some(whole) = whole.filter(|_| only.name != ALL) {
+                let all = Split::new(
+                    std::mem::replace(&mut whole.name, only.name.clone()),
+                    whole.members.clone(),
+                );
+                reading.splits.push(all.on_request());
+            }
+            reading
+        }
+        _ => {
+            let all = pairs.all();
+            pairs.into_reading(splits, all)
+        }
+    };
+    Ok(Reading { categories, ..reading })
+}
+
+fn find_images(
+    site: &Site,
+    pairer: &Pairer,
+    parts: &[Part],
+    documents: &mut [Result<Document, Fault>],
+) {
+    let mut claims = Claims::new(site);
+    for (part, document) in parts.iter().zip(&*documents) {
+        let (split, entries) = (Name::of(&part.name), document.iter().flat_map(|own| &own.entries));
+        entries
+            .filter_map(|entry| entry.name.as_deref())
+            .for_each(|name| claims.in_labels(part.file, &split, name));
+    }
+    let found: Vec<Result<FileId, Miss>> = pairer.pair(&claims, |_| true);
+    drop(claims);
+    let entries = documents.iter_mut().flatten().flat_map(|document| &mut document.entries);
+    for (entry, found) in entries.filter(|entry| entry.name.is_some()).zip(found) {
+        match found {
+            Ok(image) => entry.set_image(site, image),
+            Err(miss) => {
+                let fault =
+                    miss.fault(site, entry.name.as_deref().unwrap_or_default(), &entry.annotation);
+                entry.faults.insert(0, fault);
+            }
+        }
     }
 }
 
-fn read(part: &Part) -> Result<Document, Fault> {
-    let message = "its images are in no usual place: name their folder with --images";
-    let index = || {
-        let images = part
-            .images
-            .as_ref()
-            .ok_or_else(|| Fault::new(FaultKind::Layout, &part.file, message))?;
-        Ok::<_, Fault>(Index::new(images, &images.walk(is_image)?))
+/// One fault in place of one for each image, where not a single image is there.
+fn lacks_all_images(entries: &[Entry]) -> Option<Fault> {
+    let is_missing = |entry: &Entry| {
+        entry.faults.first().is_some_and(|fault| fault.kind == FaultKind::MissingImage)
     };
-    let (document, index) = rayon::join(|| Document::read(&part.file), index);
-    let (mut document, index) = (document?, index?);
-    let Entries { entries, .. } = &mut document.entries;
-    entries.par_iter_mut().for_each(|entry| {
-        let Some(name) = &entry.name else { return };
-        let image = match split_extension(name) {
-            (id, "") => index.image(id, Extension::ANY, &part.file),
-            (id, extension) => index.image(id, Extension::Required(extension), &part.file),
-        };
-        entry.set_image(image);
-    });
-    Ok(document)
+    let first = entries.first().filter(|_| entries.iter().all(is_missing))?.faults[0].clone();
+    Some(match entries.len() - 1 {
+        0 => first,
+        others => {
+            Fault { message: format!("{}, nor any of the other {others}", first.message), ..first }
+        }
+    })
 }

@@ -8,25 +8,23 @@ use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_saphyr::UserMessageFormatter;
 
-use crate::dataset::folder::{has_extension, stem};
-use crate::dataset::source::Site;
 use crate::dataset::syntax::text;
-use crate::fault::{DatasetError, Fault, FaultKind};
-use crate::limits;
+use crate::dataset::tree::{FileId, Kind, Name, Named, Site, has_extension};
+use crate::fault::{Fault, FaultKind};
+use crate::file::limits;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Default)]
 pub struct Config {
-    #[serde(skip)]
     pub file: PathBuf,
+    /// The folder that the splits' paths start from.
     pub path: Option<String>,
-    train: Option<Texts>,
-    val: Option<Texts>,
-    valid: Option<Texts>,
-    test: Option<Texts>,
+    /// The name of each split, with its folders or lists of images.
+    pub splits: Vec<(String, Vec<String>)>,
     pub names: Option<Texts>,
-    pub nc: Option<usize>,
-    pub kpt_shape: Option<IgnoredAny>,
+    pub class_count: Option<usize>,
+    /// The keypoints after each box, and the numbers in each.
+    pub keypoints: Option<[usize; 2]>,
+    pub has_polygons: bool,
 }
 
 pub enum Texts {
@@ -38,36 +36,43 @@ pub fn is_config(file: &Path) -> bool {
     ["yaml", "yml", "data"].iter().any(|extension| has_extension(file, extension))
 }
 
-impl Config {
-    /// The file that the user gave, or the one in the root that describes a dataset, or a blank.
-    pub fn find(site: &Site) -> Result<Self, DatasetError> {
-        if let Some(file) = &site.file {
-            return Ok(Self::read(file)?);
-        }
-        let files = site.root.files().iter().filter(|file| is_config(file));
-        let found = files.filter_map(|file| Self::read_if_ours(file).transpose());
-        let mut found = found.collect::<Result<Vec<_>, _>>()?;
-        if let [first, second, ..] = &found[..] {
-            let (first, second) = (first.file.display(), second.file.display());
-            let message = format!("both {first} and {second} describe a dataset: give one of them");
-            return Err(DatasetError::Usage(message));
-        }
-        Ok(found.pop().unwrap_or_default())
-    }
-
-    /// Other YAML files lie about, and their troubles are not ours.
-    fn read_if_ours(file: &Path) -> Result<Option<Self>, Fault> {
-        let is_usual = matches!(&*stem(file), "data" | "dataset");
+/// The files that describe a dataset and lie least deep.
+pub fn find(site: &Site) -> Vec<FileId> {
+    let files = &site.files;
+    // Other YAML files lie about, and their troubles are not ours.
+    let is_ours = |file| {
+        let (path, is_usual) = (files.path(file), matches!(&*files.stem(file), "data" | "dataset"));
         let has_names = |text: String| text.lines().any(|line| line.starts_with("names"));
-        match Self::read(file) {
-            Ok(config) if config.names.is_some() => Ok(Some(config)),
-            Ok(config) if is_usual && !config.splits().is_empty() => Ok(Some(config)),
-            Err(fault) if is_usual || text::read_filled(file).is_ok_and(has_names) => Err(fault),
-            _ => Ok(None),
+        match Config::read(&path) {
+            Ok(config) => config.names.is_some() || is_usual && !config.splits.is_empty(),
+            Err(_) => is_usual || text::read_filled(&path).is_ok_and(has_names),
+        }
+    };
+    let is_candidate = |file| is_config(Path::new(&*files.name(file)));
+    let mut found: Vec<_> = site.side_files(|file| is_candidate(file) && is_ours(file)).collect();
+    let depth = |file: &FileId| files.ancestors(files.folder_of(*file)).count();
+    let least = found.iter().map(depth).min();
+    found.retain(|file| Some(depth(file)) == least);
+    found
+}
+
+impl Config {
+    /// The file that the user gave, or the one that was `found`, or a blank.
+    pub fn of(site: &Site, found: &[FileId]) -> Result<Self, Fault> {
+        match (&site.named, found) {
+            (Named::File(file), _) => Self::read(file),
+            (_, []) => Ok(Self::default()),
+            (_, [only]) => Self::read(&site.files.path(*only)),
+            (_, [first, second, ..]) => {
+                let other = site.files.path(*second);
+                let message =
+                    format!("{} describes a dataset too: give one of them", other.display());
+                Err(Fault::new(FaultKind::Layout, &site.files.path(*first), message))
+            }
         }
     }
 
-    fn read(file: &Path) -> Result<Self, Fault> {
+    pub fn read(file: &Path) -> Result<Self, Fault> {
         let text = text::read_filled(file)?;
         let config =
             if has_extension(file, "data") { Ok(Self::darknet(&text)) } else { Self::yaml(&text) };
@@ -87,34 +92,67 @@ impl Config {
     }
 
     fn darknet(text: &str) -> Self {
-        let settings: BTreeMap<_, _> = text
-            .lines()
-            .filter_map(|line| line.split_once('='))
-            .map(|(key, value)| (key.trim(), value.trim()))
-            .collect();
-        let get = |key| settings.get(key).map(|&value| Texts::One(value.into()));
-        Self {
-            train: get("train"),
-            valid: get("valid"),
-            test: get("test"),
-            names: get("names"),
-            ..Self::default()
+        let mut config = Self::default();
+        for (key, value) in text::statements(text).filter_map(|(_, line)| line.split_once('=')) {
+            let value = Texts::One(value.trim().into());
+            match key.trim() {
+                "names" => config.names = Some(value),
+                key if is_split(key) => config.add_split(key, value),
+                _ => {}
+            }
         }
+        config
     }
 
-    /// The name of each split, with its folders or lists of images.
-    pub fn splits(&self) -> Vec<(&'static str, &[String])> {
-        let splits = [
-            ("train", &self.train),
-            ("val", &self.val),
-            ("valid", &self.valid),
-            ("test", &self.test),
-        ];
-        let splits = splits.into_iter().filter_map(|(name, paths)| match paths.as_ref()? {
-            Texts::One(path) => Some((name, std::slice::from_ref(path))),
-            Texts::Many(paths) => Some((name, paths.as_slice())),
-        });
-        splits.filter(|(_, paths)| paths.iter().any(|path| !path.is_empty())).collect()
+    fn add_split(&mut self, name: &str, paths: Texts) {
+        let mut paths = match paths {
+            Texts::One(path) => vec![path],
+            Texts::Many(paths) => paths,
+        };
+        paths.retain(|path| !path.trim().is_empty());
+        if !paths.is_empty() {
+            self.splits.push((name.into(), paths));
+        }
+    }
+}
+
+fn is_split(key: &str) -> bool {
+    let name = Name::of(key);
+    name.bare_role().is_some() && name.kind() != Some(Kind::Labels)
+}
+
+impl<'de> Deserialize<'de> for Config {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Config {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("keys such as `train` and `names`")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            match key.to_ascii_lowercase().as_str() {
+                "path" => self.path = map.next_value()?,
+                "names" => self.names = map.next_value()?,
+                "nc" => self.class_count = map.next_value()?,
+                "kpt_shape" => self.keypoints = map.next_value()?,
+                "task" => {
+                    let task = map.next_value::<Option<String>>()?;
+                    self.has_polygons = matches!(task.as_deref(), Some("segment" | "obb"));
+                }
+                _ if is_split(&key) => {
+                    let paths = map.next_value::<Option<Texts>>()?;
+                    paths.into_iter().for_each(|paths| self.add_split(&key, paths));
+                }
+                _ => drop(map.next_value::<IgnoredAny>()?),
+            }
+        }
+        Ok(self)
     }
 }
 

@@ -1,77 +1,131 @@
 //! YOLO, as Ultralytics, Darknet and Roboflow lay it out: a text file of rows for each image.
 
 mod config;
-mod layout;
-mod members;
-mod names;
+mod declared;
+mod polygons;
 mod rows;
 
 use rayon::prelude::*;
 
-use crate::dataset::classes::name_or_id;
-use crate::dataset::source::{Category, Entries, Finding, Labels, Site, Source};
-use crate::dataset::splits::Split;
-use crate::fault::Fault;
-use crate::roidb::SourceId;
-use config::Config;
-use members::Part;
-use rows::Rules;
+use super::class_files::{self, ClassFile, is_class_file};
+use super::pairs::{Labels, Pairs, entry_for};
+use super::reading::Reading;
+use super::{Format, Request};
+use crate::dataset::classes::{Category, is_background};
+use crate::dataset::roidb::Task;
+use crate::dataset::syntax::text;
+use crate::dataset::tree::{FileId, Name, Named, Site};
+use crate::fault::{Fault, FaultKind, SourceId, quoted};
+use crate::file::limits;
+use config::{Config, Texts};
+use rows::{Rules, Tally};
 
-struct Yolo {
-    parts: Vec<Part>,
-    names: Option<Vec<String>>,
-    has_keypoints: bool,
-}
+pub static FORMAT: Format = Format {
+    name: "yolo",
+    files: "YOLO's rows of `class x y width height`",
+    task: Task::Detection,
+    find,
+    reach: declared::reach,
+    read,
+};
 
-pub fn find(site: &Site) -> Finding {
-    let is_for_others = match &site.file {
-        Some(file) => !config::is_config(file),
-        None => site.labels.is_some() && layout::pairs(site)?.is_empty(),
+/// The label files, and the descriptions that lie least deep.
+fn find(site: &Site) -> Vec<FileId> {
+    let files = &site.files;
+    let has_rows = |file| rows::start_like_rows(&text::head(&files.path(file), 1024));
+    let is_label = |&file: &FileId| {
+        let stem = files.stem(file);
+        // An image too may be called `labels` or `test`.
+        let is_reserved = || {
+            is_class_file(site, file)
+                || ["readme", "license"].iter().any(|name| stem.eq_ignore_ascii_case(name))
+                || stem.starts_with(['t', 'T', 'v', 'V']) && Name::of(&stem).bare_role().is_some()
+        };
+        if files.images_named_like(file).next().is_some() {
+            !is_reserved() || has_rows(file)
+        } else {
+            site.is_among_labels(file) && has_rows(file)
+        }
     };
-    if is_for_others {
-        return Ok(None);
+    let texts: Vec<_> = files.files_with("txt").filter(|&file| site.may_be_label(file)).collect();
+    let mut found: Vec<_> = texts.into_par_iter().filter(is_label).collect();
+    if !found.is_empty() || !matches!(site.named, Named::Labels(_)) {
+        found.extend(config::find(site));
     }
-    let config = Config::find(site)?;
-    let parts = layout::parts(site, &config)?;
-    if parts.is_empty() {
-        return Ok(None);
-    }
-    let names = names::read(&site.root, &config, &parts)?;
-    Ok(Some(Box::new(Yolo { parts, names, has_keypoints: config.kpt_shape.is_some() })))
+    found
 }
 
-impl Source for Yolo {
-    fn splits(&self) -> Vec<Split> {
-        self.parts.iter().map(|part| part.split.clone()).collect()
-    }
+fn read(site: &Site, found: &[FileId], request: Request) -> Result<Reading, Fault> {
+    let (labels, configs): (Vec<_>, Vec<_>) =
+        found.iter().partition(|&&file| site.files.has_extension(file, "txt"));
+    let config = Config::of(site, &configs)?;
+    let entries = labels.iter().map(|&file| entry_for(site, file)).collect();
+    let mut pairs = Pairs::new(site, Labels::Optional, entries, &[]);
+    pairs.used.extend(configs);
+    let names = names(&mut pairs, &config, &labels, request)?;
 
-    fn read(&self, chosen: &[usize], classes: Option<&[String]>) -> Result<Labels, Fault> {
-        let names = self.names.as_deref().or(classes);
-        let rules = Rules { classes: names.map(<[_]>::len), has_keypoints: self.has_keypoints };
-        let read = |split: usize| {
-            let mut entries = self.parts[split].entries()?;
-            entries.entries.par_iter_mut().for_each(|entry| rows::read(entry, rules));
-            Ok(entries)
-        };
-        let splits: Vec<Result<Entries, Fault>> = chosen.iter().map(|&split| read(split)).collect();
+    let rules = Rules { classes: names.as_ref().map(Vec::len), keypoints: config.keypoints };
+    let tallies = pairs.entries.par_iter_mut().map(|entry| rows::read(entry, rules));
+    tallies.reduce(Tally::default, Tally::add).judge(&mut pairs.entries, config.has_polygons)?;
 
-        let names = match names {
-            Some(names) => names.to_vec(),
-            None => {
-                // The classes then run up to the highest number in any split.
-                let others = (0..self.parts.len()).filter(|split| !chosen.contains(split));
-                let others: Vec<_> = others.map(read).collect();
-                let entries =
-                    splits.iter().chain(&others).flatten().flat_map(|split| &split.entries);
-                let highest =
-                    entries.flat_map(|entry| &entry.labels).map(|label| label.category).max();
-                vec![String::new(); highest.map_or(0, |highest| highest as usize + 1)]
-            }
-        };
-        let category = |(id, name)| Category { name: name_or_id(name, &id), id: Some(id) };
-        Ok(Labels {
-            categories: (0..).map(SourceId::Number).zip(names).map(category).collect(),
-            splits,
-        })
+    let mut reading = match declared::splits(&mut pairs, &config) {
+        Some(splits) => {
+            let all = pairs.all();
+            pairs.into_reading(splits, all)
+        }
+        None => pairs.divide("Main", request),
+    };
+    // Without names, the classes run up to the highest number in any split.
+    let names = names.unwrap_or_else(|| {
+        let labels = reading.entries.iter().flat_map(|entry| &entry.labels);
+        vec![String::new(); labels.map(|label| label.category as usize + 1).max().unwrap_or(0)]
+    });
+    let category = |(number, name): (i64, String)| Category {
+        is_background: number == 0 && is_background(&name),
+        ..Category::with_id(name, SourceId::Number(number))
+    };
+    reading.categories = (0..).zip(names).map(category).collect();
+    reading.lists_background = reading.categories.first().is_some_and(|first| first.is_background);
+    Ok(reading)
+}
+
+/// The names that the description gives, or else those in a file of their own, or else the user's.
+fn names(
+    pairs: &mut Pairs,
+    config: &Config,
+    labels: &[FileId],
+    request: Request,
+) -> Result<Option<Vec<String>>, Fault> {
+    let site = pairs.site;
+    let malformed = |message| Fault::new(FaultKind::Malformed, &config.file, message);
+    let files = class_files::find(site, labels);
+    pairs.used.extend(&files);
+    let declared = match &config.names {
+        Some(Texts::Many(names)) => Some(names.clone()),
+        Some(Texts::One(path)) => {
+            let missing = || malformed(format!("names is {}: no list and no file", quoted(path)));
+            Some(ClassFile::read(declared::file(site, config, path).ok_or_else(missing)?)?.names)
+        }
+        None => None,
+    };
+    let names = match (declared, class_files::agreed(site, &files)) {
+        (Some(names), Ok(Some(list))) if !names.starts_with(&list.names) => {
+            let message =
+                format!("its classes are not those of {}, which count", config.file.display());
+            pairs.mended.push(Fault::new(FaultKind::UnusedLabels, &list.path, message));
+            Some(names)
+        }
+        (Some(names), _) => Some(names),
+        (None, Err(_) | Ok(None)) if request.classes.is_some() => request.classes.map(Vec::from),
+        (None, list) => list?.map(|list| list.names),
+    };
+    match (names, config.class_count) {
+        (Some(names), Some(count)) if names.len() != count => {
+            Err(malformed(format!("nc is {count}, but there are {} names", names.len())))
+        }
+        (None, Some(count)) if count <= limits::UNNAMED_CLASSES as usize => {
+            Ok(Some(vec![String::new(); count]))
+        }
+        (names, _) => Ok(names),
     }
 }

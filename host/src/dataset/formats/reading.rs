@@ -1,0 +1,201 @@
+//! What a reader gives back: labels and splits as the files state them, not yet checked.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use detprep_core::Size;
+
+use crate::dataset::classes::Category;
+use crate::dataset::tree::{FileId, Name, Role, Site};
+use crate::fault::{Fault, FaultKind, Location, SourceId};
+use crate::image::Coding;
+
+/// The name of the split that has every image.
+pub const ALL: &str = "all";
+
+/// A whole dataset.
+#[derive(Default)]
+pub struct Reading {
+    /// What the labels count in.
+    pub categories: Vec<Category>,
+    /// The classes from 1 that the categories are spellings of, if they are not the classes.
+    pub classes: Option<ClassList>,
+    /// Whether a background category has a number that even a recipe with no background keeps.
+    pub lists_background: bool,
+    pub entries: Vec<Entry>,
+    pub splits: Vec<Split>,
+    /// The files that were read or understood, besides those of the entries.
+    pub used: Vec<FileId>,
+    /// Mended faults of the dataset as a whole.
+    pub mended: Vec<Fault>,
+}
+
+#[derive(Clone)]
+pub struct ClassList {
+    pub names: Vec<String>,
+    /// The file that declares it.
+    pub file: Option<PathBuf>,
+}
+
+/// Some of a dataset's entries, under a name.
+pub struct Split {
+    pub name: String,
+    pub standing: Standing,
+    /// Positions among the entries, or what keeps the whole split from being read.
+    pub members: Result<Vec<usize>, Fault>,
+    /// The id of each category here, where each split has ids of its own.
+    pub category_ids: Option<Vec<Option<SourceId>>>,
+    pub mended: Vec<Fault>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Offered,
+    /// It is read only when asked for by name, like VOC's list for each class.
+    OnRequest,
+    /// It is declared, but nothing of it is here. Tools write every split, needed or not.
+    Absent,
+}
+
+impl Split {
+    pub fn new(name: impl Into<String>, members: Result<Vec<usize>, Fault>) -> Self {
+        let (name, mended) = (name.into(), Vec::new());
+        Self { name, standing: Standing::Offered, members, category_ids: None, mended }
+    }
+
+    pub fn on_request(self) -> Self {
+        Self { standing: Standing::OnRequest, ..self }
+    }
+
+    pub fn role(&self) -> Option<Role> {
+        Name::of(&self.name).role
+    }
+
+    /// The members, if it can be read.
+    pub fn known_members(&self) -> &[usize] {
+        self.members.as_deref().unwrap_or_default()
+    }
+}
+
+/// One image, as its annotation describes it.
+#[derive(Clone)]
+pub struct Entry {
+    pub id: SourceId,
+    /// The file that the labels come from. It is the image itself where that has no label file.
+    pub annotation: Arc<Path>,
+    /// The image's name, where `annotation` covers many.
+    pub name: Option<Box<str>>,
+    /// Without one, `faults` says why.
+    pub image: Option<PathBuf>,
+    pub image_file: Option<FileId>,
+    pub label_file: Option<FileId>,
+    pub recorded: Recorded,
+    pub labels: Vec<Label>,
+    pub faults: Vec<Fault>,
+    pub mended: Vec<Fault>,
+}
+
+impl Entry {
+    pub fn new(id: SourceId, annotation: Arc<Path>) -> Self {
+        Self {
+            id,
+            annotation,
+            name: None,
+            image: None,
+            image_file: None,
+            label_file: None,
+            recorded: Recorded::Never,
+            labels: Vec::new(),
+            faults: Vec::new(),
+            mended: Vec::new(),
+        }
+    }
+
+    /// An entry with no id yet, for the labels in the file at `path`.
+    pub fn of(path: impl Into<Arc<Path>>) -> Self {
+        Self::new(SourceId::Text("".into()), path.into())
+    }
+
+    /// An image that a list names, but that is not there.
+    pub fn refused(fault: Fault) -> Self {
+        let entry = Self::of(fault.file.as_path());
+        Self { faults: vec![fault], ..entry }
+    }
+
+    pub fn lacks_annotation(&self) -> bool {
+        self.image.as_deref() == Some(&self.annotation)
+    }
+
+    pub fn set_image(&mut self, site: &Site, image: FileId) {
+        (self.image, self.image_file) = (Some(site.files.path(image)), Some(image));
+    }
+
+    /// A fault in this image's annotation.
+    pub fn fault(&self, kind: FaultKind, message: impl std::fmt::Display) -> Fault {
+        let image = self.name.as_deref().map(String::from);
+        Fault { image, ..Fault::new(kind, &self.annotation, message) }
+    }
+}
+
+/// The size of the pixels that the labels were drawn on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Recorded {
+    /// The format has no place for it.
+    Never,
+    Missing,
+    Size(Size),
+    /// The annotation is a mask, with a size of its own.
+    InMask(Arc<Coding>),
+}
+
+impl Recorded {
+    pub fn new(width: Option<f64>, height: Option<f64>) -> Self {
+        let side = |side: Option<f64>| side.map_or(0, |side| side.round() as u32);
+        let size = Size::new(side(width), side(height));
+        if size.area() == 0 { Self::Missing } else { Self::Size(size) }
+    }
+}
+
+/// One box.
+#[derive(Clone)]
+pub struct Label {
+    pub location: Location,
+    /// Four finite numbers.
+    pub values: [f64; 4],
+    pub notation: Notation,
+    /// A position in [`Reading::categories`].
+    pub category: u32,
+    pub difficult: bool,
+    pub crowd: bool,
+    /// Whether the box is that around a polygon.
+    pub is_polygon: bool,
+    /// The degrees by which the box is turned about its centre.
+    pub turn: f32,
+}
+
+impl Label {
+    pub fn new(location: Location, values: [f64; 4], notation: Notation, category: u32) -> Self {
+        let [difficult, crowd, is_polygon] = [false; 3];
+        Self { location, values, notation, category, difficult, crowd, is_polygon, turn: 0.0 }
+    }
+}
+
+/// What a box's four numbers mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notation {
+    /// The first and last pixel, counted from 1, as in Pascal VOC.
+    PixelCorners,
+    /// The top left corner and the size, as in COCO.
+    CornerAndSize,
+    /// The centre and the size, as fractions of the image, as in YOLO.
+    CentreFractions,
+}
+
+/// The left, top, width and height of the box around a polygon's x and y values.
+pub fn bounds(points: impl IntoIterator<Item = f64>) -> [f64; 4] {
+    let (mut low, mut high) = ([f64::MAX; 2], [f64::MIN; 2]);
+    for (axis, value) in (0..2).cycle().zip(points) {
+        (low[axis], high[axis]) = (low[axis].min(value), high[axis].max(value));
+    }
+    [low[0], low[1], high[0] - low[0], high[1] - low[1]]
+}

@@ -1,0 +1,156 @@
+//! The roidb: every image of a dataset, with its objects.
+
+use std::path::{Path, PathBuf};
+
+use detprep_core::{BBox, Size};
+
+use super::ids;
+use super::purpose::Serves;
+use super::tree::text_of;
+pub use crate::fault::SourceId;
+use crate::fault::{Fault, FaultKind};
+pub use crate::image::Mask;
+use crate::image::{Decoder, Pixels};
+
+/// The name of class 0.
+pub const BACKGROUND: &str = "__background__";
+
+/// The images and labels of one split, or of several that were joined.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Roidb {
+    /// `classes[k]` names class k. Class 0 is the background.
+    pub classes: Vec<String>,
+    /// The source's own id of each class, where it has one.
+    pub category_ids: Vec<Option<SourceId>>,
+    /// The images, in the dataset's order.
+    pub records: Vec<Record>,
+    /// Whether the labels are boxes or masks.
+    pub task: Task,
+    /// The name of the split, with `+` between those that were joined.
+    pub split: String,
+    /// The faults that were mended while opening.
+    pub mended: Vec<Fault>,
+    /// One fault for each image that `skip_bad` left out.
+    pub skipped: Vec<Fault>,
+    /// The dataset's own name for class 0, if it lists that among its numbered classes.
+    pub(crate) listed_background: Option<String>,
+    pub(crate) serves: Serves,
+}
+
+impl Roidb {
+    pub(super) fn new(
+        classes: Vec<String>,
+        category_ids: Vec<Option<SourceId>>,
+        task: Task,
+    ) -> Self {
+        let (records, split, mended, skipped) = Default::default();
+        Self {
+            classes,
+            category_ids,
+            records,
+            task,
+            split,
+            mended,
+            skipped,
+            listed_background: None,
+            serves: Serves::Any,
+        }
+    }
+
+    /// The class that a recipe numbers 0, and the names from that one on.
+    pub(crate) fn numbered_classes(&self, has_background: bool) -> (u32, Vec<String>) {
+        let mut names = self.classes.clone();
+        if has_background || self.task == Task::Segmentation {
+            return (0, names);
+        }
+        names.splice(..1, self.listed_background.clone());
+        (self.listed_background.is_none().into(), names)
+    }
+
+    /// Changes the id of each image that shares it with an earlier one, and says so about `dataset`.
+    pub(super) fn keep_ids_apart(&mut self, dataset: &Path) {
+        let repeats = ids::make_unique(self.records.iter_mut().map(|record| &mut record.id));
+        // An id that is only the file's name was never the dataset's own.
+        let is_own = |&&at: &&usize| {
+            let Record { id, path, .. } = &self.records[at];
+            let stem = text_of(path.file_stem().unwrap_or_default());
+            !matches!(id, SourceId::Text(text) if text.contains(&*stem))
+        };
+        let changed = repeats.iter().filter(is_own).count();
+        if changed > 0 {
+            let message =
+                format!("{changed} images had the id of an earlier one, and have a new one");
+            self.mended.push(Fault::new(FaultKind::Renumbered, dataset, message));
+        }
+    }
+}
+
+/// What a dataset's labels are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    /// Boxes.
+    Detection,
+    /// A class for every pixel.
+    Segmentation,
+}
+
+/// One image and its labels.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Record {
+    /// The image file.
+    pub path: PathBuf,
+    /// The source's own id of the image.
+    pub id: SourceId,
+    /// The upright size, after EXIF orientation.
+    pub size: Size,
+    /// The objects, in the annotation's order.
+    pub objects: Vec<Object>,
+    /// The segmentation mask, which [`read_mask`](Self::read_mask) reads.
+    pub mask: Option<Mask>,
+}
+
+impl Record {
+    /// Decodes the image, which must still have the record's size.
+    pub fn read<'a>(&self, decoder: &'a mut Decoder) -> Result<Pixels<'a>, Fault> {
+        self.read_mending(decoder, &mut Vec::new())
+    }
+
+    pub(crate) fn read_mending<'a>(
+        &self,
+        decoder: &'a mut Decoder,
+        mended: &mut Vec<Fault>,
+    ) -> Result<Pixels<'a>, Fault> {
+        let pixels = decoder.read_mending(&self.path, mended)?;
+        if pixels.size != self.size {
+            let message = format!(
+                "it was {} when the dataset was opened, and is now {}",
+                self.size, pixels.size
+            );
+            return Err(Fault::new(FaultKind::SizeMismatch, &self.path, message));
+        }
+        Ok(pixels)
+    }
+
+    /// A class number for each pixel of the upright image, row by row.
+    pub fn read_mask(&self) -> Result<Vec<u8>, Fault> {
+        let none = || Fault::new(FaultKind::BadMask, &self.path, "the image has no mask");
+        self.mask.as_ref().ok_or_else(none)?.read(self.size)
+    }
+}
+
+/// One labelled object.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Object {
+    /// Its box in the upright image. It has an area and lies inside the image.
+    pub bbox: BBox,
+    /// An index into [`Roidb::classes`].
+    pub class: u32,
+    /// Whether Pascal VOC's `difficult` flag is set.
+    pub difficult: bool,
+    /// Whether it is a COCO crowd region.
+    pub crowd: bool,
+}

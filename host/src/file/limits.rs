@@ -1,0 +1,30 @@
+//! The limits on input. Each is checked before the memory is allocated.
+
+pub(crate) const MIB: u64 = 1 << 20;
+
+/// Pixels in an image or a mask: 16384 by 16384.
+pub const IMAGE_PIXELS: u64 = 1 << 28;
+/// Bytes in an image file.
+pub const IMAGE_BYTES: u64 = 1024 * MIB;
+/// Bytes in a JPEG file before its pixels.
+pub const JPEG_HEADER_BYTES: u64 = 128 * MIB;
+/// Bytes in one image's XML or text file, a YAML file or a list of class names.
+pub const LABEL_BYTES: u64 = 16 * MIB;
+/// Bytes in a list of a split's images.
+pub const LIST_BYTES: u64 = 1024 * MIB;
+/// Bytes in a COCO file.
+pub const JSON_BYTES: u64 = 32 * 1024 * MIB;
+/// Bytes in one image, annotation or category of a COCO file.
+pub const JSON_ENTRY_BYTES: u64 = 64 * MIB;
+/// Levels of nesting in an XML or YAML file, and of folders.
+pub const NESTING: usize = 64;
+/// Elements in one image's XML file.
+pub const XML_ELEMENTS: usize = 500_000;
+/// Rows in one YOLO label file, without repeats.
+pub const YOLO_ROWS: usize = 100_000;
+/// Faults of one image's labels that are named. The rest are counted.
+pub const FAULTS_OF_AN_IMAGE: usize = 1000;
+/// Faults in a list or a COCO file, after which it is not read further.
+pub const FAULTS_OF_A_FILE: usize = 100_000;
+/// Classes in a YOLO dataset that does not list them.
+pub const UNNAMED_CLASSES: u32 = 100_000;
