@@ -1,106 +1,78 @@
 //! Boxes from the source to the tensor, and back.
 
-use crate::{BBox, BoxFormat, Plan};
-
-/// A box's start and end on one axis.
-type Span = [f64; 2];
-
-/// How one axis of the source maps to the canvas.
-struct Mapping {
-    source: f64,
-    flip: bool,
-    scale: f64,
-    resized: f64,
-    /// The part of the resized axis that is kept.
-    window: Span,
-    /// The padding before that part.
-    margin: f64,
-    canvas: f64,
-    format: BoxFormat,
-}
+use crate::axis::Span;
+use crate::{Axis, BBox, BoxFormat, Plan};
 
 impl Plan {
     /// A box of the source as the network sees it, in the recipe's [`BoxFormat`].
     ///
     /// A crop cuts the box, and gives `None` if it leaves nothing.
     pub fn to_tensor(&self, source: BBox) -> Option<[f32; 4]> {
-        let [x, y] = self.mappings();
-        let [x1, x2] = x.forward([source.x1.into(), source.x2.into()])?;
-        let [y1, y2] = y.forward([source.y1.into(), source.y2.into()])?;
+        let ([x, y], format) = (self.axes(), self.recipe().boxes);
+        let [x1, x2] = format.write(&x, x.place([source.x1.into(), source.x2.into()], format)?);
+        let [y1, y2] = format.write(&y, y.place([source.y1.into(), source.y2.into()], format)?);
         Some([x1 as f32, y1 as f32, x2 as f32, y2 as f32])
     }
 
     /// A detection in the recipe's [`BoxFormat`] as a box of the source, clipped to it.
     pub fn to_source(&self, detection: [f32; 4]) -> BBox {
-        let [x, y] = self.mappings();
-        let [x1, x2] = x.back([detection[0].into(), detection[2].into()]);
-        let [y1, y2] = y.back([detection[1].into(), detection[3].into()]);
-        BBox::new(x1 as f32, y1 as f32, x2 as f32, y2 as f32)
-    }
-
-    fn mappings(&self) -> [Mapping; 2] {
-        let (crop, content) = (self.crop(), self.content());
-        let [scale_x, scale_y] = self.axis_scales();
         let format = self.recipe().boxes;
-        let x = Mapping {
-            source: self.source().width.into(),
-            flip: self.flipped(),
-            scale: scale_x,
-            resized: self.resized().width.into(),
-            window: [crop.x.into(), (crop.x + crop.size.width).into()],
-            margin: content.x.into(),
-            canvas: self.canvas().width.into(),
-            format,
-        };
-        let y = Mapping {
-            source: self.source().height.into(),
-            flip: false,
-            scale: scale_y,
-            resized: self.resized().height.into(),
-            window: [crop.y.into(), (crop.y + crop.size.height).into()],
-            margin: content.y.into(),
-            canvas: self.canvas().height.into(),
-            format,
-        };
-        [x, y]
-    }
-}
-
-impl Mapping {
-    fn forward(&self, span: Span) -> Option<Span> {
-        let [start, mut end] = self.mirror(span);
-        // Only a side that the crop moved cuts boxes: rounding the size must not lose any.
-        let low = if self.window[0] > 0.0 { self.window[0] } else { f64::NEG_INFINITY };
-        let high = if self.window[1] < self.resized { self.window[1] } else { f64::INFINITY };
-        if end * self.scale <= low || start * self.scale >= high {
-            return None;
-        }
-        if self.format == BoxFormat::InclusiveCorners {
-            end = (end - 1.0).max(start);
-        }
-        let place = |at: f64| (at * self.scale).max(low).min(high) - self.window[0] + self.margin;
-        let [start, end] = [place(start), place(end)];
-        Some(match self.format {
-            BoxFormat::Corners | BoxFormat::InclusiveCorners => [start, end],
-            BoxFormat::NormalizedCenter => {
-                [(start + end) / 2.0 / self.canvas, (end - start) / self.canvas]
-            }
+        self.on_each_axis(detection, |axis, numbers| {
+            let [start, end] = format.read(axis, numbers).map(|at| axis.from_canvas(at));
+            let end = if format == BoxFormat::InclusiveCorners { end + 1.0 } else { end };
+            axis.mirror([start, end]).map(|at| at.max(0.0).min(axis.source.into()))
         })
     }
 
-    fn back(&self, [first, second]: Span) -> Span {
-        let unplace = |at: f64| (at - self.margin + self.window[0]) / self.scale;
-        let span = match self.format {
-            BoxFormat::Corners => [unplace(first), unplace(second)],
-            BoxFormat::InclusiveCorners => [unplace(first), unplace(second) + 1.0],
-            BoxFormat::NormalizedCenter => {
-                [first - second / 2.0, first + second / 2.0].map(|at| unplace(at * self.canvas))
-            }
-        };
-        self.mirror(span).map(|at| at.max(0.0).min(self.source))
+    /// A detection in the recipe's [`BoxFormat`] as corners in the tensor's pixels.
+    pub fn to_corners(&self, detection: [f32; 4]) -> BBox {
+        self.on_each_axis(detection, |axis, numbers| self.recipe().boxes.read(axis, numbers))
     }
 
-    fn mirror(&self, [start, end]: Span) -> Span {
-        if self.flip { [self.source - end, self.source - start] } else { [start, end] }
+    fn on_each_axis(&self, [a, b, c, d]: [f32; 4], map: impl Fn(&Axis, Span) -> Span) -> BBox {
+        let [x, y] = self.axes();
+        let ([x1, x2], [y1, y2]) = (map(&x, [a.into(), c.into()]), map(&y, [b.into(), d.into()]));
+        BBox::new(x1 as f32, y1 as f32, x2 as f32, y2 as f32)
+    }
+}
+
+impl Axis {
+    /// Where a box that spans this much of the source starts and ends on the resized image.
+    pub fn box_on_resized(&self, span: Span, format: BoxFormat) -> Span {
+        let [start, end] = self.mirror(span);
+        let end = if format == BoxFormat::InclusiveCorners { (end - 1.0).max(start) } else { end };
+        [self.to_resized(start), self.to_resized(end)]
+    }
+
+    /// The same on the canvas, if the crop leaves any of it.
+    fn place(&self, span: Span, format: BoxFormat) -> Option<Span> {
+        // Only a side that the crop moved cuts boxes: rounding the size must not lose any.
+        let last = self.skipped + self.kept;
+        let low = if self.skipped > 0 { self.skipped.into() } else { f64::NEG_INFINITY };
+        let high = if last < self.resized { last.into() } else { f64::INFINITY };
+        let [start, end] = self.box_on_resized(span, BoxFormat::Corners);
+        let cut = |at: f64| self.to_canvas(at.max(low).min(high));
+        (end > low && start < high).then(|| self.box_on_resized(span, format).map(cut))
+    }
+}
+
+impl BoxFormat {
+    /// The start and length of what the format's fractions are of, if it has fractions.
+    fn whole(self, axis: &Axis) -> Option<[f64; 2]> {
+        match self {
+            Self::Corners | Self::InclusiveCorners => None,
+            Self::NormalizedCenter => Some([0.0, axis.canvas.into()]),
+            Self::ContentCenter => Some([axis.margin.into(), axis.kept.into()]),
+        }
+    }
+
+    fn write(self, axis: &Axis, [start, end]: Span) -> Span {
+        let Some([first, length]) = self.whole(axis) else { return [start, end] };
+        [((start + end) / 2.0 - first) / length, (end - start) / length]
+    }
+
+    fn read(self, axis: &Axis, [center, size]: Span) -> Span {
+        let Some([first, length]) = self.whole(axis) else { return [center, size] };
+        [center - size / 2.0, center + size / 2.0].map(|at| at * length + first)
     }
 }

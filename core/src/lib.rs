@@ -57,6 +57,7 @@
 //! colour format to three channels of bytes in [`Layout::Nhwc`].
 #![no_std]
 
+mod axis;
 mod backend;
 mod blend;
 mod boxes;
@@ -72,6 +73,7 @@ mod recipe;
 mod rows;
 mod sizing;
 
+pub use axis::Axis;
 pub use backend::Backend;
 pub use error::Error;
 pub use format::{PixelFormat, YuvRange};

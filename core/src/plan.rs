@@ -2,7 +2,7 @@
 
 use crate::recipe::is_valid;
 use crate::sizing::{Scaled, scaled};
-use crate::{Anchor, Error, Grid, Recipe, Rect, Size};
+use crate::{Anchor, BBox, Error, Grid, Recipe, Rect, Size};
 
 /// The longest side of a source or a tensor, in pixels.
 pub const MAX_SIDE: u32 = 65_535;
@@ -37,6 +37,7 @@ pub struct Plan {
     flip: bool,
     crop: Rect,
     canvas: Size,
+    region: Option<BBox>,
 }
 
 impl Plan {
@@ -75,7 +76,31 @@ impl Plan {
         if !is_valid(canvas) || canvas.area() * pixel_bytes > MAX_TENSOR_BYTES {
             return Err(Error::TensorTooLarge(canvas));
         }
-        Ok(Self { recipe: *recipe, source, resized, flip: view.flip, crop, canvas })
+        Ok(Self { recipe: *recipe, source, resized, flip: view.flip, crop, canvas, region: None })
+    }
+
+    /// This plan with its resized image showing `region` of the source, and not all of it.
+    ///
+    /// The region need not lie on whole pixels. Past the source's edge, the edge pixels go on.
+    pub const fn showing(self, region: BBox) -> Result<Self, Error> {
+        const REACH: f32 = 2.0 * MAX_SIDE as f32;
+        let BBox { x1, y1, x2, y2 } = region;
+        if !(-REACH <= x1 && x1 < x2 && x2 <= REACH && -REACH <= y1 && y1 < y2 && y2 <= REACH) {
+            return Err(Error::BadCrop(self.source));
+        }
+        Ok(Self { region: Some(region), resized: Scaled { scale: None, ..self.resized }, ..self })
+    }
+
+    /// The part of the source that the resized image shows.
+    pub const fn region(&self) -> BBox {
+        match self.region {
+            Some(region) => region,
+            None => BBox::new(0.0, 0.0, self.source.width as f32, self.source.height as f32),
+        }
+    }
+
+    pub(crate) const fn shows_all(&self) -> bool {
+        self.region.is_none()
     }
 
     /// The recipe.
@@ -133,10 +158,13 @@ impl Plan {
     pub const fn axis_scales(&self) -> [f64; 2] {
         match (self.recipe.grid, self.resized.scale) {
             (Grid::Scale, Some(scale)) => [scale; 2],
-            _ => [
-                self.resized.size.width as f64 / self.source.width as f64,
-                self.resized.size.height as f64 / self.source.height as f64,
-            ],
+            _ => {
+                let BBox { x1, y1, x2, y2 } = self.region();
+                [
+                    self.resized.size.width as f64 / (x2 as f64 - x1 as f64),
+                    self.resized.size.height as f64 / (y2 as f64 - y1 as f64),
+                ]
+            }
         }
     }
 
@@ -148,7 +176,9 @@ impl Plan {
 
     /// Whether the pixels are copied and not resampled, whatever the scale.
     pub const fn keeps_size(&self) -> bool {
-        self.source.holds(self.resized.size) && self.resized.size.holds(self.source)
+        self.shows_all()
+            && self.source.holds(self.resized.size)
+            && self.resized.size.holds(self.source)
     }
 
     /// The number of elements in the tensor.

@@ -194,6 +194,8 @@ choices! {
         InclusiveCorners,
         /// `cx, cy, width, height` as fractions of the canvas.
         NormalizedCenter,
+        /// `cx, cy, width, height` as fractions of the image without its padding.
+        ContentCenter,
     }
 }
 
@@ -209,7 +211,7 @@ impl Channels {
 
 /// The tensor's element type.
 ///
-/// An integer is `value / scale`, rounded half to even, plus `zero_point`, saturated.
+/// An integer is `value / scale`, rounded half away from zero, plus `zero_point`, saturated.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]

@@ -77,7 +77,7 @@ fn means_follow_the_tensors_channel_order() {
 }
 
 #[test]
-fn quantising_rounds_half_to_even_and_saturates() {
+fn quantising_rounds_halves_away_from_zero_and_saturates() {
     let tensor = |scale| {
         let recipe = Recipe {
             mean: [100.0; 3],
@@ -86,7 +86,7 @@ fn quantising_rounds_half_to_even_and_saturates() {
         };
         run::<i8>(&recipe, PixelFormat::Gray8, Size::new(6, 1), &[0, 97, 99, 101, 103, 255])
     };
-    assert_eq!(tensor(2.0), [-40, 8, 10, 10, 12, 88]);
+    assert_eq!(tensor(2.0), [-40, 8, 9, 11, 12, 88]);
     assert_eq!(tensor(0.5), [-128, 4, 8, 12, 16, 127]);
 }
 

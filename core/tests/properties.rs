@@ -99,6 +99,29 @@ proptest! {
     }
 
     #[test]
+    fn a_region_on_whole_pixels_is_a_crop(recipe in recipe(), source in size(60), flip: bool, cuts in [0..30_u32, 0..30_u32], seed: u64) {
+        let recipe = Recipe { resize: Resize::Exact(Size::new(2 * source.width, 4 * source.height)), canvas: Canvas::Multiple(1), ..recipe };
+        let [x, y] = [cuts[0] % source.width, cuts[1] % source.height];
+        let size = Size::new(2 * (source.width - x), 4 * (source.height - y));
+        let crop = Some(Rect { x: if flip { 0 } else { 2 * x }, y: 4 * y, size });
+        let cropped = Plan::with_view(&recipe, source, View { flip, crop, canvas: None }).unwrap();
+        let region = BBox::new(x as f32, y as f32, source.width as f32, source.height as f32);
+        let shown = Plan::with_view(&Recipe { resize: Resize::Exact(size), ..recipe }, source, View { flip, ..View::WHOLE });
+        let shown = shown.unwrap().showing(region).unwrap();
+        let frame = noise(3 * source.area() as usize, seed);
+        prop_assert!(tensor(&shown, PixelFormat::Rgb888, &frame, Backend::best(), seed) == tensor(&cropped, PixelFormat::Rgb888, &frame, Backend::SCALAR, 0));
+        prop_assert_eq!(shown.to_tensor(region), cropped.to_tensor(region));
+    }
+
+    #[test]
+    fn any_region_gives_the_same_bytes_on_every_back_end(
+        plan in plan(), format in format(), corner in [-9.0..90.0_f32, -9.0..90.0_f32], extent in [0.01..200.0_f32, 0.01..200.0_f32], seed: u64,
+    ) {
+        let region = BBox::new(corner[0], corner[1], corner[0] + extent[0], corner[1] + extent[1]);
+        assert_all_ways_agree(&plan.showing(region).unwrap(), format, &[3], seed);
+    }
+
+    #[test]
     fn boxes_go_there_and_back(recipe in recipe(), source in size(3000), flip: bool, shares in [0.0..1.0_f32, 0.0..1.0_f32, 0.0..1.0_f32, 0.0..1.0_f32]) {
         // At least a pixel wide, since inclusive corners cannot hold less.
         let span = |length: u32, start: f32, extent: f32| {
@@ -168,6 +191,8 @@ proptest! {
 proptest! {
     #![proptest_config(seeded(1500))]
 
+    /// With `simd`, every other kernel runs the stages, so this sets the two passes side by side.
+    #[cfg(feature = "simd")]
     #[test]
     fn a_compact_kernel_gives_the_same_bytes_or_refuses(plan in plan(), format in format(), seed: u64) {
         let recipe = plan.recipe();

@@ -8,6 +8,7 @@ use crate::preset::RecipeError;
 
 /// Anything that can go wrong between a dataset and a batch file.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     /// The dataset, or one of its images, cannot be used.
     #[error(transparent)]

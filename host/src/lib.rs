@@ -17,44 +17,64 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The layers, in the order that data passes them:
+//! A sample passes through the folders in this order:
 //!
-//! | Layer | Its job |
+//! | Folder | Its job |
 //! |---|---|
-//! | [`dataset`], [`Roidb`] | VOC, COCO, YOLO and mask folders to one list of checked records |
-//! | [`Preset`] | a [`Recipe`](detprep_core::Recipe) and the rules for batching |
-//! | [`Loader`] | samples, groups, decodes and renders them on threads |
+//! | [`dataset`] | labels in any format to a [`Roidb`], one list of checked records |
+//! | `sampler` | the order of the records, and who shares a batch |
+//! | `augment` | a record's number to a `scene`: photos, maps and colours, with no pixel read |
+//! | `collate` | the batch's canvas |
+//! | `render` | pixels and labels, both from the scene's maps |
 //! | [`Batch`] | the tensors, and the way back to each photo |
 //!
-//! [`Preparer`] does one image with no dataset. [`check`] and [`preview`] show what is wrong before
-//! training. The pixel work is in [`detprep_core`], which also runs on the device.
+//! A [`Preset`] says what each of them does, and a [`Loader`] runs them on threads. [`Preparer`]
+//! does one image with no dataset. [`check`] and [`preview`] show what is wrong before training.
+//! The pixel work is in [`detprep_core`], which also runs on the device.
+//!
+//! The `cli` feature, which is on by default, adds the command line.
+
+// What all others stand on.
+pub mod fault;
+
+mod file;
+
+pub mod image;
+
+// The way of a sample.
+pub mod dataset;
+
+mod sampler;
+
+mod scene;
+
+mod augment;
+
+mod collate;
+
+mod render;
 
 mod batch;
+
+// What steers it, and what looks on.
 pub mod check;
+#[cfg(feature = "cli")]
 pub mod cli;
-pub mod dataset;
 mod error;
-pub mod fault;
-mod file;
-mod geometry;
-pub mod image;
 mod loader;
-pub mod output;
-mod prepare;
 pub mod preset;
 pub mod preview;
-mod render;
-mod sampler;
-mod summary;
-mod tensor;
 
-pub use batch::Batch;
+/// Batch files on disk.
+pub mod output {
+    pub use crate::batch::BatchFolder;
+    pub use crate::file::write_whole;
+}
+
+pub use batch::{Batch, Dtype, LeftOut, Loss, LostBox, MAX_BATCH_BYTES, Origin, Summary, Tensor};
 pub use dataset::{Dataset, OpenOptions, Purpose, Roidb, roidb};
 pub use detprep_core;
 pub use error::Error;
 pub use file::limits;
-pub use loader::{Epoch, Loader, LoaderOptions, State};
-pub use prepare::Preparer;
+pub use loader::{Epoch, Loader, LoaderOptions, Preparer, State};
 pub use preset::Preset;
-pub use summary::{LeftOut, Loss, LostBox, Summary};
-pub use tensor::{Dtype, MAX_BATCH_BYTES, Tensor};

@@ -270,6 +270,8 @@ enum detprep_boxes
   DETPREP_BOXES_INCLUSIVE_CORNERS,
   // `cx, cy, width, height` as fractions of the canvas.
   DETPREP_BOXES_NORMALIZED_CENTER,
+  // `cx, cy, width, height` as fractions of the image without its padding.
+  DETPREP_BOXES_CONTENT_CENTER,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

@@ -3,7 +3,7 @@
 use core::mem::MaybeUninit;
 
 use bytemuck::CheckedBitPattern;
-use detprep_core::{PixelFormat, YuvRange};
+use detprep_core::PixelFormat;
 
 use crate::detprep_status;
 use crate::status::Outcome;
@@ -157,24 +157,13 @@ pub enum detprep_boxes {
     InclusiveCorners,
     /// `cx, cy, width, height` as fractions of the canvas.
     NormalizedCenter,
+    /// `cx, cy, width, height` as fractions of the image without its padding.
+    ContentCenter,
 }
 
 impl From<detprep_format> for PixelFormat {
     fn from(format: detprep_format) -> Self {
-        match format {
-            detprep_format::Rgb888 => Self::Rgb888,
-            detprep_format::Bgr888 => Self::Bgr888,
-            detprep_format::Rgba8888 => Self::Rgba8888,
-            detprep_format::Gray8 => Self::Gray8,
-            detprep_format::Rgb565Le => Self::Rgb565Le,
-            detprep_format::Rgb565Be => Self::Rgb565Be,
-            detprep_format::YuyvLimited => Self::Yuyv(YuvRange::Limited),
-            detprep_format::YuyvFull => Self::Yuyv(YuvRange::Full),
-            detprep_format::UyvyLimited => Self::Uyvy(YuvRange::Limited),
-            detprep_format::UyvyFull => Self::Uyvy(YuvRange::Full),
-            detprep_format::Nv12Limited => Self::Nv12(YuvRange::Limited),
-            detprep_format::Nv12Full => Self::Nv12(YuvRange::Full),
-        }
+        Self::NAMED[format as usize].1
     }
 }
 
@@ -198,5 +187,5 @@ same_variants! {
     detprep_channels => Channels { Rgb, Bgr, Gray }
     detprep_layout => Layout { Nchw, Nhwc }
     detprep_anchor => Anchor { TopLeft, Center }
-    detprep_boxes => BoxFormat { Corners, InclusiveCorners, NormalizedCenter }
+    detprep_boxes => BoxFormat { Corners, InclusiveCorners, NormalizedCenter, ContentCenter }
 }

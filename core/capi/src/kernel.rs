@@ -3,11 +3,11 @@
 use core::ffi::c_void;
 use core::mem::MaybeUninit;
 use core::ptr::{self, NonNull};
-use core::slice;
 
 use detprep_core::{Kernel, PixelFormat, Plan, Rows};
 
 use crate::choices::checked;
+use crate::memory::{bytes, bytes_mut};
 use crate::status::{Outcome, given, status_of};
 use crate::{detprep_format, detprep_plan, detprep_status};
 
@@ -127,24 +127,15 @@ impl detprep_rows {
     ///
     /// Each pointer is null, or valid for its bytes.
     unsafe fn as_rows(&self) -> Outcome<Rows<'_>> {
-        let view = |pointer: *const c_void, len| {
-            // SAFETY: as the caller promises.
-            (!pointer.is_null()).then(|| unsafe { slice::from_raw_parts(pointer.cast(), len) })
-        };
-        let pixels = given(view(self.pixels, self.bytes))?;
-        let rows = match view(self.chroma, self.chroma_bytes) {
+        // SAFETY: as the caller promises.
+        let (pixels, chroma) =
+            unsafe { (bytes(self.pixels, self.bytes), bytes(self.chroma, self.chroma_bytes)) };
+        let pixels = given(pixels)?;
+        let rows = match chroma {
             Some(chroma) => Rows::with_chroma(pixels, chroma),
             None if self.chroma_bytes == 0 => Rows::new(pixels),
             None => return Err(detprep_status::NullPointer),
         };
         Ok(if self.stride == 0 { rows } else { rows.strided(self.stride) })
     }
-}
-
-/// # Safety
-///
-/// `pointer` is null, or valid for `len` bytes that nothing else uses during `'a`.
-unsafe fn bytes_mut<'a>(pointer: *mut c_void, len: usize) -> Outcome<&'a mut [u8]> {
-    // SAFETY: as the caller promises.
-    Ok(unsafe { slice::from_raw_parts_mut(given(NonNull::new(pointer))?.as_ptr().cast(), len) })
 }

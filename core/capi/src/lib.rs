@@ -12,6 +12,7 @@
 mod choices;
 mod geometry;
 mod kernel;
+mod memory;
 mod plan;
 mod recipe;
 mod status;

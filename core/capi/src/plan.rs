@@ -6,6 +6,7 @@ use detprep_core::{BBox, Plan, View};
 
 use crate::choices::checked;
 use crate::kernel::scratch_bytes;
+use crate::memory::freeze;
 use crate::status::{Outcome, given, status_of};
 use crate::{
     detprep_box, detprep_format, detprep_recipe, detprep_rect, detprep_size, detprep_status,
@@ -27,7 +28,7 @@ pub struct detprep_view {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct detprep_plan {
-    made: u64,
+    made: MaybeUninit<u64>,
     contents: [MaybeUninit<u64>; 19],
 }
 
@@ -61,7 +62,11 @@ impl detprep_plan {
 
     pub(crate) fn get(plan: Option<&Self>) -> Outcome<&Plan> {
         let plan = given(plan)?;
-        if plan.made != Self::MADE {
+        // C may pass a plan that it never initialised, so no field of one promises a value.
+        let mut mark = plan.made;
+        freeze(mark.as_mut_ptr());
+        // SAFETY: the copy is initialised now.
+        if unsafe { mark.assume_init() } != Self::MADE {
             return Err(detprep_status::NotInitialized);
         }
         // SAFETY: the mark is set only once the contents are a plan.
@@ -80,8 +85,10 @@ pub unsafe extern "C" fn detprep_plan_init(
     view: Option<&detprep_view>,
 ) -> detprep_status {
     status_of(|| {
-        let plan =
-            given(plan)?.write(detprep_plan { made: 0, contents: [MaybeUninit::uninit(); _] });
+        let plan = given(plan)?.write(detprep_plan {
+            made: MaybeUninit::new(0),
+            contents: [MaybeUninit::uninit(); _],
+        });
         // SAFETY: C passes integers.
         let recipe = unsafe { given(recipe)?.to_recipe() }?;
         let detprep_view { flip, crop, canvas } = view.copied().unwrap_or_default();
@@ -93,7 +100,7 @@ pub unsafe extern "C" fn detprep_plan_init(
         let made = Plan::with_view(&recipe, source.into(), view)?;
         // SAFETY: a plan fits the contents, as is asserted above.
         unsafe { plan.contents.as_mut_ptr().cast::<Plan>().write(made) };
-        plan.made = detprep_plan::MADE;
+        plan.made.write(detprep_plan::MADE);
         Ok(())
     })
 }

@@ -77,7 +77,7 @@ fn a_bad_recipe_is_named_and_leaves_a_plan_that_is_refused() {
         (detprep_recipe { element: integer(u32::MAX), ..recipe() }, BadValue),
         (detprep_recipe { layout: integer(2), ..recipe() }, BadValue),
         (detprep_recipe { anchor: integer(2), ..recipe() }, BadValue),
-        (detprep_recipe { boxes: integer(3), ..recipe() }, BadValue),
+        (detprep_recipe { boxes: integer(4), ..recipe() }, BadValue),
         (detprep_recipe { element: i8, zero_point: 128, ..recipe() }, BadValue),
         (detprep_recipe { element: u8, zero_point: -1, ..recipe() }, BadValue),
         (detprep_recipe { fill: 256, ..recipe() }, BadValue),

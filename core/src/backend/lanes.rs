@@ -31,7 +31,8 @@ pub(crate) trait Lanes: Copy {
         + Div<f32, Output = Self::Floats>;
     /// A vector in memory.
     type Array<T: Pod>: Pod + AsRef<[T]>;
-    /// An array of words that is aligned for [`stream`](Self::stream).
+    /// A vector of words in memory, as [`stream`](Self::stream) stores it. That instruction faults
+    /// at an address that is not a multiple of its size, so on AVX-512 this type has that alignment.
     type Line: Pod;
 
     /// Calls `stage` with this instruction set enabled.
@@ -75,9 +76,13 @@ pub(crate) trait Lanes: Copy {
     /// `new`.
     fn join(self, pending: Self::Words, lane: usize, new: Self::Words) -> [Self::Words; 2];
 
-    /// Stores past the cache, if it [can](Self::STREAMS). [`fence`](super::fence) must follow
-    /// before `to` is used again.
-    fn stream(self, words: Self::Words, to: &mut Self::Line);
+    /// Stores past the cache, if it [can](Self::STREAMS).
+    ///
+    /// # Safety
+    ///
+    /// This thread calls [`fence`](super::fence) before anything reads or writes `to` again.
+    #[allow(unsafe_code)]
+    unsafe fn stream(self, words: Self::Words, to: &mut Self::Line);
 }
 
 /// Where a vector of columns lies in a source row.

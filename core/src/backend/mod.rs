@@ -57,7 +57,7 @@ pub(crate) enum Isa {
 }
 
 /// The constants of a back end's [`Lanes`].
-pub(crate) struct Shape {
+pub(crate) struct LaneSizes {
     pub len: usize,
     pub window: usize,
     pub streams: bool,
@@ -93,11 +93,11 @@ impl Backend {
     }
 
     #[inline]
-    pub(crate) fn shape(self) -> Shape {
-        fn shape<S: Lanes>(_: S) -> Shape {
-            Shape { len: S::LEN, window: S::WINDOW, streams: S::STREAMS }
+    pub(crate) fn lane_sizes(self) -> LaneSizes {
+        fn lane_sizes<S: Lanes>(_: S) -> LaneSizes {
+            LaneSizes { len: S::LEN, window: S::WINDOW, streams: S::STREAMS }
         }
-        if LANES == 1 { shape(Scalar) } else { dispatch!(self, lanes => shape(lanes)) }
+        if LANES == 1 { lane_sizes(Scalar) } else { dispatch!(self, lanes => lane_sizes(lanes)) }
     }
 
     /// The instruction set's name.

@@ -85,7 +85,8 @@ impl Lanes for Scalar {
         [new; 2]
     }
 
-    fn stream(self, word: u32, to: &mut u32) {
+    #[allow(unsafe_code)]
+    unsafe fn stream(self, word: u32, to: &mut u32) {
         *to = word;
     }
 }

@@ -24,8 +24,12 @@ pub(crate) trait Wide: Simd {
         words.swizzle_dyn((from * (4 * EACH_BYTE) + BYTE_INDICES).to_bytes())
     }
 
+    /// # Safety
+    ///
+    /// As for [`Lanes::stream`].
+    #[allow(unsafe_code)]
     #[inline(always)]
-    fn stream(self, words: Self::u32s, to: &mut Self::Line) {
+    unsafe fn stream(self, words: Self::u32s, to: &mut Self::Line) {
         words.to_bytes().store_slice(bytes_of_mut(to));
     }
 }
@@ -180,8 +184,10 @@ impl<S: Wide> Lanes for S {
     }
 
     #[inline(always)]
-    fn stream(self, words: S::u32s, to: &mut Self::Line) {
-        Wide::stream(self, words, to);
+    #[allow(unsafe_code)]
+    unsafe fn stream(self, words: S::u32s, to: &mut Self::Line) {
+        // SAFETY: the two have one contract.
+        unsafe { Wide::stream(self, words, to) };
     }
 }
 

@@ -47,7 +47,7 @@ impl Wide for Avx512 {
     }
 
     #[inline(always)]
-    fn stream(self, words: u32x16<Self>, to: &mut __m512i) {
+    unsafe fn stream(self, words: u32x16<Self>, to: &mut __m512i) {
         // SAFETY: the token proves AVX-512, the type of `to` its alignment, and the caller fences.
         unsafe { _mm512_stream_si512(to, words.into()) }
     }

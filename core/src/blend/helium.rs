@@ -88,7 +88,8 @@ macro_rules! channel {
     ) };
 }
 
-/// Fills `$out` from `$columns`. The loop's predicate leaves out the lanes past its end.
+/// Fills `$out` from the first `$count` of `$columns`. The loop's predicate leaves out the lanes
+/// past those, except in `vld2`, which ignores it: `$columns` must be whole groups of eight.
 ///
 /// `q0` has the columns' offsets, `q1` their slopes, `q5` and `q6` the rows' weights, `q7` the
 /// [`PIXEL_STARTS`], and `r0` to `r3` the `$corners`. `{a}` and `{b}` hold `$constants`.
@@ -101,7 +102,7 @@ macro_rules! channel {
 /// | `next_channel` | the instructions between two channels |
 macro_rules! blend {
     (
-        $fetch:ident, $blender:expr, $columns:expr, $corners:expr, $lower:expr, $out:expr,
+        $fetch:ident, $blender:expr, $columns:expr, $count:expr, $corners:expr, $lower:expr, $out:expr,
         $constants:expr $(, $name:ident = $value:expr)*
     ) => {
         vector_asm!(
@@ -140,7 +141,7 @@ macro_rules! blend {
             inout("r1") $corners[1] => _,
             inout("r2") $corners[2] => _,
             inout("r3") $corners[3] => _,
-            inout("lr") $columns.len() => _,
+            inout("lr") $count => _,
         )
     };
 }
@@ -161,8 +162,20 @@ fn bytes<const REVERSED: bool>(blender: &Blender<'_>, line: &mut Line<'_>) {
         ($c:tt, $q:literal, $at:literal) => { concat!("vldrb.u16 ", $q, ", [", $at, ", q0]\n") };
     }
     let corners = corners(line, blender.step);
-    // SAFETY: each row has two pixels from each column's offset on, and `out` fits the columns.
-    unsafe { blend!(gather, blender, blender.columns, corners, line.lower, line.out, [1 << 7, 1]) }
+    // SAFETY: each row has two pixels from each column's offset on, `out` fits the columns, and
+    // `groups` has whole groups.
+    unsafe {
+        blend!(
+            gather,
+            blender,
+            blender.groups,
+            blender.columns.len(),
+            corners,
+            line.lower,
+            line.out,
+            [1 << 7, 1]
+        )
+    }
 }
 
 fn rgb565<const BIG_ENDIAN: bool, const REVERSED: bool>(
@@ -196,7 +209,8 @@ fn rgb565<const BIG_ENDIAN: bool, const REVERSED: bool>(
         blend!(
             gather,
             blender,
-            blender.columns,
+            blender.groups,
+            blender.columns.len(),
             corners,
             line.lower,
             line.out,
@@ -227,14 +241,15 @@ fn yuv<const REVERSED: bool>(blender: &Blender<'_>, line: &mut Line<'_>) {
     let Packing::Yuv(yuv) = &blender.packing else { unreachable!() };
     let rows = [yuv.split(line.rows[0]), yuv.split(line.rows[1])];
     let mut planes = [Planes::uninit(); 4];
-    for (columns, out) in blender.columns.chunks(RUN).zip(line.out.chunks_mut(3 * RUN)) {
+    let runs = blender.groups.chunks(RUN).zip(blender.columns.chunks(RUN).map(<[_]>::len));
+    for ((columns, count), out) in runs.zip(line.out.chunks_mut(3 * RUN)) {
         // SAFETY: as in `bytes`. Each plane is filled as far as `out` has pixels.
         unsafe {
             for (corner, planes) in planes.iter_mut().enumerate() {
-                to_rgb(yuv, rows[corner / 2], corner % 2 * yuv.step, columns, planes);
+                to_rgb(yuv, rows[corner / 2], corner % 2 * yuv.step, columns, count, planes);
             }
             let corners = planes.each_ref().map(Planes::as_ptr);
-            blend!(load, blender, columns, corners, line.lower, out, [1 << 7, 0], run = RUN);
+            blend!(load, blender, columns, count, corners, line.lower, out, [1 << 7, 0], run = RUN);
         }
     }
 }
@@ -243,14 +258,15 @@ fn yuv<const REVERSED: bool>(blender: &Blender<'_>, line: &mut Line<'_>) {
 ///
 /// # Safety
 ///
-/// The row has those pixels. There are 1 to [`RUN`] columns, and their table goes on to a multiple
-/// of four.
+/// The row has those pixels. `count` is 1 to [`RUN`], and `columns` goes on from there to a
+/// multiple of four.
 #[inline(always)]
 unsafe fn to_rgb(
     yuv: &Yuv,
     [luma, chroma]: [&[u8]; 2],
     shift: usize,
     columns: &[Column],
+    count: usize,
     planes: &mut Planes,
 ) {
     // The first shift saturates below 0, and the second rounds and saturates above 255.
@@ -306,7 +322,7 @@ unsafe fn to_rgb(
             fraction_bits = const SHIFT,
             run = const RUN,
             inout("r0") planes.as_mut_ptr() => _,
-            inout("lr") columns.len().div_ceil(4) => _,
+            inout("lr") count.div_ceil(4) => _,
         );
     }
 }

@@ -14,7 +14,6 @@ use bytemuck::{Pod, Zeroable};
 
 #[cfg(dsp)]
 use crate::backend::Isa;
-use crate::filter::Axis;
 use crate::filter::fixed::{ONE, column_taps};
 use crate::rows::Row;
 use crate::{Backend, Channels, PixelFormat, Plan};
@@ -68,8 +67,10 @@ pub(crate) struct Blender<'a> {
     /// The bytes in a source row, and from one of its pixels to the next.
     row_bytes: usize,
     step: usize,
-    /// The table goes on to a whole [`GROUP`] past the end of this slice.
     columns: &'a [Column],
+    /// The same and on to a whole [`GROUP`], since Helium loads columns a group at a time.
+    #[cfg(helium)]
+    groups: &'a [Column],
     /// In the packing's order of channels.
     tables: &'a [Table; 3],
 }
@@ -114,9 +115,18 @@ impl<'a> Blender<'a> {
             Isa::Helium => (helium::routine(packing, reversed), helium::copy),
             _ => (scalar::routine(packing), <[u8]>::copy_from_slice),
         };
-        let (source, columns) = (plan.source().width, &columns[..plan.crop().size.width as usize]);
-        let row_bytes = format.row_bytes(source);
-        Self { routine, copy, packing, reversed, row_bytes, step, columns, tables }
+        Self {
+            routine,
+            copy,
+            packing,
+            reversed,
+            row_bytes: format.row_bytes(plan.source().width),
+            step,
+            columns: &columns[..plan.crop().size.width as usize],
+            #[cfg(helium)]
+            groups: columns,
+            tables,
+        }
     }
 
     /// Blends two source `rows` into the start of `out`, with `lower` as the weight of the second.
@@ -138,7 +148,7 @@ impl<'a> Blender<'a> {
 
 /// Columns past the plan's width repeat the last one.
 fn fill_columns(plan: &Plan, step: usize, columns: &mut [Column]) {
-    let [axis, _] = Axis::of(plan);
+    let [axis, _] = plan.axes();
     let last_pair = axis.source - 2;
     for (index, column) in (0..).zip(columns) {
         let (left, [_, right]) = column_taps(&axis, index.min(plan.crop().size.width - 1));

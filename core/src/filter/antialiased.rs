@@ -17,7 +17,7 @@ pub(super) const fn needs([x, y]: &[Axis; 2]) -> Needs {
 pub(super) const fn goes_down_first(plan: &Plan) -> bool {
     let (source, resized) = (plan.source(), plan.resized());
     let rows_lost = source.height.saturating_sub(resized.height);
-    rows_lost > 2 * source.width.saturating_sub(resized.width)
+    plan.shows_all() && rows_lost > 2 * source.width.saturating_sub(resized.width)
 }
 
 /// A bound on the pixels under one triangle.
@@ -38,7 +38,7 @@ struct Triangle {
 impl Triangle {
     fn new(axis: &Axis, index: u32) -> Self {
         // On the nominal grid, rounding the size up can put the last centre past the edge.
-        let center = axis.center(index).min(f64::from(axis.source));
+        let center = axis.center(index).max(0.0).min(f64::from(axis.source));
         let radius = axis.step.max(1.0);
         let first = axis.clamp((center - radius + 0.5) as i32);
         let end = ((center + radius + 0.5) as u32).min(first + most_taps(axis) as u32);

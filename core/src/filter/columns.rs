@@ -29,20 +29,20 @@ impl<'a> Columns<'a> {
     }
 
     pub fn new(plan: &Plan, format: PixelFormat, backend: Backend, table: &'a mut [u32]) -> Self {
-        let (shape, taps) = (backend.shape(), Method::of(plan).needs(plan).column_weights);
-        let entry_len = (HEAD + taps) * shape.len;
-        let [axis, _] = Axis::of(plan);
+        let (sizes, taps) = (backend.lane_sizes(), Method::of(plan).needs(plan).column_weights);
+        let entry_len = (HEAD + taps) * sizes.len;
+        let [axis, _] = plan.axes();
         table.fill(0);
         for (vector, entry) in table.chunks_mut(entry_len).enumerate() {
-            fill_entry(plan, &axis, entry, vector * shape.len, shape.len);
+            fill_entry(plan, &axis, entry, vector * sizes.len, sizes.len);
         }
 
         let fits = |spacing: &Spacing| {
-            shape.len > 1 && table.chunks(entry_len).all(|entry| spacing.fits(entry, &shape))
+            sizes.len > 1 && table.chunks(entry_len).all(|entry| spacing.fits(entry, &sizes))
         };
         let spacing = packed(plan, format).into_iter().chain([Spacing::Planar]).find(fits);
         if let Some(spacing) = spacing {
-            table.chunks_mut(entry_len).for_each(|entry| spacing.locate(entry, &shape));
+            table.chunks_mut(entry_len).for_each(|entry| spacing.locate(entry, &sizes));
         }
         let in_place = matches!(spacing, Some(Spacing::Packed { .. }));
         Self { table, taps, has_windows: spacing.is_some(), in_place }

@@ -6,49 +6,10 @@ pub(crate) mod fixed;
 pub(crate) mod float;
 mod windows;
 
+pub(crate) use crate::Axis;
 use crate::backend::{HEAD, Lanes, Narrow, channels};
 use crate::{Filter, Plan};
 pub(crate) use columns::Columns;
-
-/// One axis of a plan.
-#[derive(Clone, Copy)]
-pub(crate) struct Axis {
-    /// The source's length.
-    pub source: u32,
-    /// The source pixels from one output to the next.
-    pub step: f64,
-    /// The resized pixels that the crop skips.
-    pub skipped: u32,
-}
-
-impl Axis {
-    /// The horizontal and the vertical axis.
-    pub const fn of(plan: &Plan) -> [Self; 2] {
-        let (source, resized, crop) = (plan.source(), plan.resized(), plan.crop());
-        let [x, y] = match (plan.recipe().filter, plan.recipe().grid) {
-            // Pillow divides once where OpenCV divides twice, and the last bit can differ.
-            (Filter::Antialiased, crate::Grid::Sizes) => [
-                source.width as f64 / resized.width as f64,
-                source.height as f64 / resized.height as f64,
-            ],
-            _ => plan.steps(),
-        };
-        [
-            Self { source: source.width, step: x, skipped: crop.x },
-            Self { source: source.height, step: y, skipped: crop.y },
-        ]
-    }
-
-    /// Where the centre of output `index` falls on the source, whose first pixel is `0..1`.
-    pub fn center(&self, index: u32) -> f64 {
-        (f64::from(self.skipped + index) + 0.5) * self.step
-    }
-
-    /// The pixel `index`, or the nearest one that the source has.
-    pub fn clamp(&self, index: i32) -> u32 {
-        (index.max(0) as u32).min(self.source - 1)
-    }
-}
 
 /// The first and last source row that an output row is made from.
 #[derive(Clone, Copy, Default)]
@@ -164,7 +125,7 @@ impl Method {
             Self::Copy => Needs { column_weights: 0, rows: 0, partial_bytes: 0 },
             Self::Float => float::NEEDS,
             Self::Fixed => fixed::NEEDS,
-            Self::Antialiased => antialiased::needs(&Axis::of(plan)),
+            Self::Antialiased => antialiased::needs(&plan.axes()),
         }
     }
 }

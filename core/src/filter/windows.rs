@@ -1,6 +1,6 @@
 //! Turns the columns' first pixels into shuffles of short windows of a source row.
 
-use crate::backend::Shape;
+use crate::backend::LaneSizes;
 
 /// Where a row's pixels lie in the bytes of one channel.
 #[derive(Clone, Copy)]
@@ -33,16 +33,16 @@ impl Spacing {
     }
 
     /// Whether there are windows for an entry of the table, which starts with its first pixels.
-    pub(super) fn fits(self, entry: &[u32], shape: &Shape) -> bool {
-        let mut parts = entry[..shape.len].chunks(shape.window / 4);
-        parts.all(|starts| self.window(starts, shape.window as u32).is_some())
+    pub(super) fn fits(self, entry: &[u32], sizes: &LaneSizes) -> bool {
+        let mut parts = entry[..sizes.len].chunks(sizes.window / 4);
+        parts.all(|starts| self.window(starts, sizes.window as u32).is_some())
     }
 
     /// Gives an entry that [`fits`](Self::fits) a [`Head`](crate::backend::Head) with windows.
-    pub(super) fn locate(self, entry: &mut [u32], shape: &Shape) {
-        let (columns, windows) = entry.split_at_mut(shape.len);
-        for (starts, window) in columns.chunks_mut(shape.window / 4).zip(windows) {
-            *window = self.window(starts, shape.window as u32).expect("the entry fits");
+    pub(super) fn locate(self, entry: &mut [u32], sizes: &LaneSizes) {
+        let (columns, windows) = entry.split_at_mut(sizes.len);
+        for (starts, window) in columns.chunks_mut(sizes.window / 4).zip(windows) {
+            *window = self.window(starts, sizes.window as u32).expect("the entry fits");
             for start in starts {
                 *start = u32::from_le_bytes(self.bytes(*start).map(|byte| (byte - *window) as u8));
             }

@@ -81,6 +81,22 @@ impl Planes<'_> {
 }
 
 impl PixelFormat {
+    /// Every format with its name in a recipe, in the order of their numbers in the C API.
+    pub const NAMED: &[(&str, Self)] = &[
+        ("rgb888", Self::Rgb888),
+        ("bgr888", Self::Bgr888),
+        ("rgba8888", Self::Rgba8888),
+        ("gray8", Self::Gray8),
+        ("rgb565-le", Self::Rgb565Le),
+        ("rgb565-be", Self::Rgb565Be),
+        ("yuyv-limited", Self::Yuyv(YuvRange::Limited)),
+        ("yuyv-full", Self::Yuyv(YuvRange::Full)),
+        ("uyvy-limited", Self::Uyvy(YuvRange::Limited)),
+        ("uyvy-full", Self::Uyvy(YuvRange::Full)),
+        ("nv12-limited", Self::Nv12(YuvRange::Limited)),
+        ("nv12-full", Self::Nv12(YuvRange::Full)),
+    ];
+
     /// The bytes in a row of `width` pixels, without NV12's chroma.
     pub const fn row_bytes(self, width: u32) -> usize {
         let width = width as usize;

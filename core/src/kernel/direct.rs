@@ -1,5 +1,7 @@
-//! A microcontroller's pass for the 8-bit filter: each output row comes straight from two source
-//! rows. Only the pixels that count are read, and no frame needs any floating point.
+//! The 8-bit filter for microcontrollers, in one step from two source rows to an output row.
+//!
+//! Unlike the stages, it converts only the source pixels that an output needs, and it uses no
+//! floating point once its tables are made.
 
 use core::ops::Range;
 
@@ -8,15 +10,14 @@ use bytemuck::{Pod, Zeroable};
 use super::scratch::Arena;
 use super::tone::Tone;
 use crate::blend::{Blender, Column, Table};
+use crate::filter::Method;
 use crate::filter::fixed::row_taps;
-use crate::filter::{Axis, Method};
 use crate::rows::{Row, Strip};
 use crate::{Backend, Layout, PixelFormat, Plan, Size};
 
-/// Up to this size the two weights of a tap always sum to one, so the tables hold only the second.
-///
-/// They could fail to if a position came within 2⁻²⁴ of a tie of their rounding, but not onto it.
-/// A position is a multiple of `1 / (2 × side)`, and a tie is one of 2⁻¹².
+/// The largest resized image. The tables hold one weight of each pair, and take the other to be
+/// what is left of 1. OpenCV rounds the two apart, which gives the same up to this size: a test
+/// below checks it.
 const LARGEST: Size = Size::new(2048, 2048);
 
 /// The padding that is kept ready: whole pixels, and whole blocks of each back end's copy.
@@ -55,6 +56,7 @@ impl<'a> Direct<'a> {
             _ => false,
         };
         gains
+            && plan.shows_all()
             && matches!(recipe.layout, Layout::Nhwc)
             && recipe.channels.count() == 3
             && recipe.element.bytes() == 1
@@ -87,7 +89,7 @@ impl<'a> Direct<'a> {
         let tone = Tone::new(plan, &mut levels);
         padding.as_chunks_mut().0.fill(tone.padding.map(|bits| bits as u8));
 
-        let [_, axis] = Axis::of(plan);
+        let [_, axis] = plan.axes();
         for (index, tap) in (0..).zip(taps.iter_mut()) {
             let (span, [_, weight]) = row_taps(&axis, index);
             let below = if span.last == 0 { 0 } else { span.first + 1 };
@@ -166,16 +168,15 @@ impl<'a> Direct<'a> {
 mod tests {
     use super::*;
     use crate::filter::fixed::ONE;
+    use crate::{Recipe, Resize};
 
     #[test]
     fn weights_sum_to_one_up_to_the_largest_size() {
         for resized in 1..=LARGEST.width {
             for source in (1..=resized + 40).step_by(13) {
-                let axis = Axis {
-                    source,
-                    step: 1.0 / (f64::from(resized) / f64::from(source)),
-                    skipped: 0,
-                };
+                let recipe =
+                    Recipe { resize: Resize::Exact(Size::new(1, resized)), ..Recipe::PLAIN };
+                let [_, axis] = Plan::new(&recipe, Size::new(1, source)).unwrap().axes();
                 // Further on, a position is too coarse for `1 - fraction` to be rounded.
                 for index in (0..resized).take_while(|&index| axis.center(index) < 2.0) {
                     let (_, [upper, lower]) = row_taps(&axis, index);

@@ -19,11 +19,10 @@ const PREFERS_DIRECT: bool = !cfg!(feature = "simd");
 impl Plan {
     /// The bytes of scratch that a [`Kernel`] needs for this plan. Any alignment will do.
     pub const fn scratch_bytes(&self, format: PixelFormat) -> usize {
-        Arena::SLACK.saturating_add(if self.is_direct(format) {
-            Direct::scratch_bytes(self, format)
-        } else {
-            Stages::scratch_bytes(self)
-        })
+        let direct =
+            if Direct::serves(self, format) { Direct::scratch_bytes(self, format) } else { 0 };
+        let staged = if self.is_direct(format) { 0 } else { Stages::scratch_bytes(self) };
+        Arena::SLACK.saturating_add(if direct > staged { direct } else { staged })
     }
 
     const fn is_direct(&self, format: PixelFormat) -> bool {
@@ -98,7 +97,7 @@ impl<'a> Kernel<'a> {
         if !Direct::serves(plan, format) {
             return Err(Error::NotCompact);
         }
-        Self::with_pass(plan, format, scratch, Backend::best(), PREFERS_DIRECT)
+        Self::with_pass(plan, format, scratch, Backend::best(), true)
     }
 
     #[inline(always)]

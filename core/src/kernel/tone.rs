@@ -1,6 +1,6 @@
 //! From resampled levels to tensor elements: mean, deviation and quantising.
 
-use crate::backend::{Lanes, Scalar};
+use crate::backend::{LANES, Lanes, Scalar};
 use crate::{Element, Fill, Plan, Recipe};
 
 #[derive(Clone, Copy)]
@@ -42,9 +42,12 @@ impl Quantiser {
     /// Words whose low byte is the element's, in two's complement if it is signed.
     #[inline(always)]
     pub fn apply<S: Lanes>(self, lanes: S, values: S::Floats) -> S::Words {
-        // This sum has no fraction bits: it rounds half to even, and ends in the integer's bits.
+        // This sum has no fraction bits: it rounds to the nearest, and ends in the integer's bits.
         const NO_FRACTION: f32 = (3 << 22) as f32;
         let steps = lanes.clamp(values / self.scale, self.range);
+        // Setting the last bit moves a half away from zero, as LiteRT rounds, and no other value
+        // across one.
+        let steps = lanes.with_bits((lanes.to_bits(steps) & !1) + 1);
         lanes.to_bits(steps + NO_FRACTION) + u32::from(self.zero_point)
     }
 }
@@ -55,6 +58,8 @@ pub(super) struct Tone<'a> {
     pub quantiser: Option<Quantiser>,
     /// The byte of each whole level in each channel, so that no pixel needs an FPU.
     pub tables: &'a [[u8; 256]],
+    /// What every table adds to its level, if that is all that they do.
+    pub offset: Option<u8>,
     /// The bits of the padding's element in each channel.
     pub padding: [u32; 3],
 }
@@ -84,6 +89,12 @@ impl<'a> Tone<'a> {
             };
             quantiser.map_or(value.to_bits(), |quantiser| quantiser.apply(Scalar, value))
         });
-        Self { normalisers, quantiser, tables, padding }
+        let adds = |offset: &u8| {
+            let levels = (0..=u8::MAX).map(|level| level.wrapping_add(*offset));
+            tables.iter().all(|table| table.iter().copied().eq(levels.clone()))
+        };
+        let offset =
+            tables.first().map(|table| table[0]).filter(|offset| LANES > 1 && adds(offset));
+        Self { normalisers, quantiser, tables, offset, padding }
     }
 }

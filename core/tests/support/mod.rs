@@ -49,7 +49,7 @@ prop_compose! {
         layout in select(&[Layout::Nchw, Layout::Nhwc]),
         (multiple, anchor) in (select(&[1, 5, 32]), select(&[Anchor::TopLeft, Anchor::Center])),
         fill in select(&[Fill::Zero, Fill::Level(114)]),
-        boxes in select(&[BoxFormat::Corners, BoxFormat::InclusiveCorners, BoxFormat::NormalizedCenter]),
+        boxes in select(&[BoxFormat::Corners, BoxFormat::InclusiveCorners, BoxFormat::NormalizedCenter, BoxFormat::ContentCenter]),
     ) -> Recipe {
         let canvas = Canvas::Multiple(multiple);
         Recipe { resize, rounding, grid, filter, channels, mean, deviation, element, layout, canvas, anchor, fill, boxes }

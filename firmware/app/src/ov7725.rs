@@ -29,10 +29,10 @@ const WIDTH_BY_4: u8 = (FRAME_SIZE.width / 4) as u8;
 const HEIGHT_BY_2: u8 = (FRAME_SIZE.height / 2) as u8;
 
 /// Registers and their values, in the order of writing.
-const SETTINGS: [(u8, u8); 20] = [
-    // The pixel clock is the input clock, times 4 and divided by 4: 37 frames a second at 12 MHz.
+const SETTINGS: [(u8, u8); 25] = [
+    // The pixel clock is the input clock times 4, over 2 × (1 + 1): 37 frames a second at 12 MHz.
     (0x0d, 0x41), // COM4
-    (0x11, 0x83), // CLKRC
+    (0x11, 0x81), // CLKRC
     // The format.
     (COM7, COM7_QVGA_RGB565),
     (0x0c, 0x00), // COM3: no flip, and the high byte first
@@ -53,7 +53,20 @@ const SETTINGS: [(u8, u8); 20] = [
     (0x4d, 0x09), // FIXGAIN
     (0x63, 0xe0), // AWB_CTRL0
     (0x64, 0xff), // DSP_CTRL1: gamma, colour matrix and defect correction
-    (0x13, 0xcf), // COM8: automatic gain, exposure and white balance
+    (0x22, 0x7f), // BDBASE: the banding filter's shortest exposure
+    (0x23, 0x03), // BDSTEP: and its steps
+    (0x24, 0x40), // AEW: the exposure's upper target
+    (0x25, 0x30), // AEB: its lower target
+    (0x26, 0xa1), // VPT: the range past which it moves fast
+    (0x13, 0xff), // COM8: automatic gain, exposure and white balance, and the banding filter
+];
+
+/// Tables in consecutive registers, each with its first.
+const TABLES: [(u8, &[u8]); 2] = [
+    // GAM1 to GAM15, and SLOP: the gamma curve.
+    (0x7e, &[12, 22, 42, 78, 97, 111, 123, 134, 142, 151, 164, 175, 197, 215, 232, 32]),
+    // MTX1 to MTX6, and MTX_CTRL: the colour matrix and its signs.
+    (0x94, &[0xb0, 0x9d, 0x13, 0x16, 0x7b, 0x91, 0x1e]),
 ];
 
 /// Why the sensor could not be set up.
@@ -81,7 +94,9 @@ pub fn configure<B: I2c>(bus: &mut B, delay: &mut impl DelayNs) -> Result<(), Er
     }
     write(bus, COM7, COM7_RESET)?;
     delay.delay_ms(RESET_MILLISECONDS);
-    for (register, value) in SETTINGS {
+    let tables =
+        TABLES.into_iter().flat_map(|(first, values)| (first..).zip(values.iter().copied()));
+    for (register, value) in SETTINGS.into_iter().chain(tables) {
         write(bus, register, value)?;
     }
     let format = read(bus, COM7)?;

@@ -90,6 +90,13 @@ fn the_sensor_ends_up_in_qvga_rgb565_whatever_its_state() {
     assert_eq!(register(0xa6), 0xaa, "it was reset");
     assert_eq!(register(0x12), 0x40 | 0x04 | 0x02, "QVGA, 565, RGB");
     assert_eq!(register(0x0c) & 0xe9, 0, "no flip, swap or test pattern");
+    let multiplier = [1, 4, 6, 8][register(0x0d) as usize >> 6];
+    assert_eq!(multiplier, 2 * ((register(0x11) & 0x3f) + 1), "the pixel clock is the input's");
+    assert_eq!(register(0x13) & 0x27, 0x27, "banding filter, gain, white balance and exposure");
+    assert!(register(0x25) < register(0x24), "the exposure's targets");
+    assert!((0x7e..0x8c).all(|point| register(point) < register(point + 1)), "gamma rises");
+    assert_eq!(register(0x8d), (256 - register(0x8c)) * 4 / 3, "its last slope ends at white");
+    assert!((0x94..=0x9a).all(|entry| register(entry) != 0xaa), "the colour matrix");
     for (width, height, low_bits) in [(0x18, 0x1a, 0x32), (0x29, 0x2c, 0x2a)] {
         assert_eq!(register(width) << 2 | register(low_bits) & 3, 320);
         assert_eq!(register(height) << 1 | register(low_bits) >> 2 & 1, 240);

@@ -5,8 +5,10 @@ from ._batch import Batch
 from ._dataset import Dataset
 from ._loader import Loader, Summary
 from ._native import DataError
+from ._picture import Picture
 from ._prepare import prepare, prepare_frame
 from ._recipe import Recipe, presets
+from ._record import Record
 
 __version__ = _native.VERSION
 __all__ = [
@@ -14,7 +16,9 @@ __all__ = [
     "DataError",
     "Dataset",
     "Loader",
+    "Picture",
     "Recipe",
+    "Record",
     "Summary",
     "prepare",
     "prepare_frame",

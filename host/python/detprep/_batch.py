@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
+from ._picture import Picture
 
 
 @dataclass(eq=False, repr=False)
@@ -29,12 +30,24 @@ class Batch:
     """B: the number of boxes."""
     sizes: NDArray[np.int64]
     """Bx2: the height and width of the content, without padding."""
+    source_sizes: NDArray[np.int64]
+    """Bx2: the height and width of the upright photo."""
+    scales: NDArray[np.float32]
+    """Bx2: the tensor's pixels for each one of the photo, on x and y."""
+    offsets: NDArray[np.float32]
+    """Bx2: the x and y in the tensor of the photo's top left corner."""
     flipped: NDArray[np.bool_]
     """B: whether the image is mirrored."""
     labels: NDArray[np.uint8] | None
     """Bx1xHxW for segmentation: each pixel's class. The padding is 255."""
     pixel_mask: NDArray[np.int64] | None
     """BxHxW if the recipe asks for it: 1 on the content and 0 on the padding."""
+    masks: NDArray[Any] | None
+    """NxHxW if `targets` has masks: one for each box, image by image in the order of `gt_boxes`."""
+    keypoints: NDArray[np.float32] | None
+    """BxKxPx3 if `targets` has keypoints: x and y in the tensor, and visibility."""
+    masks_overlap: bool
+    """Whether `masks` has one map for each image instead, with the number of a box from 1."""
     paths: list[str]
     """The image files."""
     image_ids: list[int | str]
@@ -43,7 +56,7 @@ class Batch:
     """Whether this batch only keeps the ranks in step. Leave it out of an evaluation."""
     lost: list[str]
     """The boxes that the recipe's crop or box slots lost."""
-    _placements: _native.Placements
+    _origins: _native.Origins
     classes: list[str] = field(default_factory=list)
     """The name of each class number."""
 
@@ -67,7 +80,19 @@ class Batch:
         if array.ndim == 0 or array.shape[-1] < 4:
             raise ValueError(f"a box has four numbers, and the shape is {array.shape}")
         rows = array.reshape(-1, array.shape[-1])
-        return self._placements.to_source(rows, range(images)[image or 0]).reshape(array.shape)
+        return self._origins.to_source(rows, range(images)[image or 0]).reshape(array.shape)
+
+    def show(self) -> Picture:
+        """The images as the network gets them, with their labels."""
+        arrays = {
+            name: (array.dtype.name, array.shape, array.tobytes())
+            for name, array in vars(self).items()
+            if isinstance(array, np.ndarray)
+        }
+        return Picture(self._origins.picture(arrays, self.masks_overlap, self.paths, self.classes))
+
+    def _repr_png_(self) -> bytes:
+        return self.show().png
 
     def __repr__(self) -> str:
         return f"<Batch {self.data.dtype} {self.data.shape}, {self.num_boxes.sum()} boxes>"

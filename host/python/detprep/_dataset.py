@@ -1,30 +1,44 @@
-"""Datasets on disk."""
+"""Datasets: from files or records, cut, joined and exported."""
 
 from __future__ import annotations
 
 import logging
+import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, overload
+
+import numpy as np
 
 from . import _native
 from ._recipe import StrPath
+from ._record import Record
+from ._sources import BOXES, DETAILS, Files, Joined, Labels, Mapped, Memory, Source, Subset
 
 log = logging.getLogger("detprep")
 
 
 class Dataset:
-    """A Pascal VOC, COCO, YOLO or mask dataset. Opening checks every annotation and image header.
+    """Images with labels. Opening checks every annotation and image header.
+
+    Its records are those for training or, if it has only other splits, those for evaluation.
 
     Args:
-        path: A dataset's root, a folder of annotations, a COCO `.json` or a YOLO `.yaml`. Several
-            are joined by class name.
+        path: A dataset's root, a folder of annotations, or its `.json`, `.yaml`, `.xml` or `.csv`.
+            Several are joined by class name.
         images: The folder of images, where it is not in a usual place.
         split: The split, or several with `+` between them. Without one, a training loader takes
             `train` or `trainval`, and any other takes `val` or `test`.
-        classes: The classes in the order of their numbers, without the background.
+        classes: All the classes in the order of their numbers, without the background. To keep
+            only some, use `map_classes`.
         skip_bad: Log bad images and leave them out, instead of raising `DataError`.
-        format: `voc`, `coco`, `yolo` or `masks`, for a folder with labels in several formats.
+        format: `voc`, `coco`, `yolo`, `labelme`, `cvat`, `csv`, `masks` or `unlabelled`, for a
+            folder with labels in several formats.
     """
+
+    _source: Source
+    _skip_bad: bool
+    _opened: dict[Labels, _native.Dataset]
 
     def __init__(
         self,
@@ -36,66 +50,205 @@ class Dataset:
         *,
         format: str | None = None,
     ) -> None:
-        self._paths = [path] if isinstance(path, str | os.PathLike) else list(path)
-        if not self._paths:
-            raise ValueError("the list of datasets is empty")
-        self._options = {
-            "images": images,
+        options = {
+            "images": None if images is None else _absolute(images),
             "split": split,
-            "classes": classes,
+            "classes": _names(classes),
             "skip_bad": skip_bad,
             "format": format,
         }
-        self._opened: dict[tuple[bool, str], _native.Roidb] = {}
-        try:
-            self._roidb = self._open(train=True, task="auto")
-        except _native.DataError:
-            raise
-        except ValueError:
-            # It may have splits for evaluation only.
-            self._roidb = self._open(train=False, task="auto")
+        self._start(Files(_paths(path), options), skip_bad)
+        self._report(self._open(BOXES), training=True)
 
-    def _open(self, train: bool, task: str) -> _native.Roidb:
-        """The records for one kind of loader, which may be another split or other labels."""
-        train = train or self._options["split"] is not None
-        if (train, task) not in self._opened:
-            roidb = _native.Roidb(self._paths, self._options, train, task)
-            self._opened[train, task] = self._opened[train, roidb.task] = roidb
-            for fault in roidb.skipped:
-                log.warning("skipped %s", fault)
-            if mended := roidb.mended:
-                log.warning("mended %d faults, the first at %s", len(mended), mended[0])
-        return self._opened[train, task]
+    @classmethod
+    def from_records(
+        cls,
+        records: Iterable[Mapping[str, Any] | Record],
+        classes: Sequence[str] | None = None,
+        box_format: str = "corners",
+        *,
+        skip_bad: bool = False,
+        keypoint_names: Sequence[str] | None = None,
+    ) -> Dataset:
+        """A dataset from a dict for each image, which is checked as a file would be.
+
+        Args:
+            records: Each has `image`, `boxes` and `labels`. It may have an `id`, and for each box
+                `crowd`, `difficult`, `polygons` and `keypoints`. An image is a path, or the bytes
+                of a file. Those are borrowed, and must not change afterwards.
+            classes: The classes in order. A label is a name, or a position in this list.
+            box_format: `corners` (half-open), `xywh` or `normalized-center`.
+            skip_bad: Log bad images and leave them out, instead of raising `DataError`.
+            keypoint_names: Names such as `left_eye` and `right_eye` say what a mirror swaps.
+        """
+        if isinstance(records, Mapping) or hasattr(records, "itertuples"):
+            raise TypeError("expected a dict for each image: group a table's rows by their image")
+        dicts = (own._to_dict() if isinstance(own, Record) else own for own in records)
+        options = {"classes": _names(classes), "skip_bad": skip_bad, "details": True}
+        opened = _native.Dataset.from_records(dicts, box_format, _names(keypoint_names), options)
+        cls._report(opened, training=True)
+        return cls._of(Memory(opened, skip_bad), skip_bad)
+
+    @classmethod
+    def _of(cls, source: Source, skip_bad: bool) -> Dataset:
+        dataset = cls.__new__(cls)
+        dataset._start(source, skip_bad)
+        dataset._open(BOXES)
+        return dataset
+
+    def _start(self, source: Source, skip_bad: bool) -> None:
+        self._source, self._skip_bad, self._opened = source, skip_bad, {}
+
+    def _open(self, labels: Labels) -> _native.Dataset:
+        """The dataset with these labels."""
+        if labels not in self._opened and labels == BOXES:
+            self._opened[labels] = self._source.open(labels)
+        elif labels not in self._opened:
+            first = self._open(BOXES)
+            is_same = labels == Labels(task=first.task)
+            opened = first if is_same else self._source.open(labels).sharing_purpose(first)
+            self._opened[labels] = opened
+        return self._opened[labels]
+
+    @staticmethod
+    def _report(opened: _native.Dataset, training: bool) -> None:
+        mended, skipped = opened.findings[not training] or ([], [])
+        for fault in skipped:
+            log.warning("skipped %s", fault)
+        if mended:
+            log.warning("mended %d faults, the first at %s", len(mended), mended[0])
 
     def __len__(self) -> int:
         """The number of images."""
-        return len(self._roidb)
+        return len(self._open(BOXES))
+
+    @overload
+    def __getitem__(self, index: int) -> Record: ...
+    @overload
+    def __getitem__(self, index: slice) -> Dataset: ...
+    def __getitem__(self, index: int | slice) -> Record | Dataset:
+        """One record, or a slice of them as a `subset`."""
+        if isinstance(index, slice):
+            return self.subset(range(len(self))[index])
+        position = _position(index, len(self))
+        return Record(**self._open(BOXES).record(position), _dataset=self, _position=position)
+
+    def __iter__(self) -> Iterator[Record]:
+        return (self[position] for position in range(len(self)))
+
+    def subset(self, positions: Iterable[int]) -> Dataset:
+        """The records at these positions, with all the classes. It serves either kind of loader.
+
+        A flag for each record selects those whose flag is set.
+        """
+        given, records = list(positions), len(self)
+        if given and all(isinstance(flag, bool | np.bool_) for flag in given):
+            if len(given) != records:
+                raise ValueError(f"there are {len(given)} flags for {records} records")
+            given = [position for position, flag in enumerate(given) if flag]
+        return self._of(Subset(self, [_position(at, records) for at in given]), self._skip_bad)
+
+    def random_split(self, share: float, seed: int = 0) -> tuple[Dataset, Dataset]:
+        """Two subsets, of which the first has this `share` of the records.
+
+        They are the same for a seed on any machine. Each class is in both if there is room.
+        """
+        first, second = self._open(BOXES).divide(share, count("seed", seed))
+        return self.subset(first), self.subset(second)
+
+    def map_classes(self, changes: Mapping[str, str | None]) -> Dataset:
+        """The dataset with classes renamed or merged. None drops a class's boxes, not its images."""
+        return self._of(Mapped(self, list(changes.items())), self._skip_bad)
+
+    def __add__(self, other: Dataset) -> Dataset:
+        """Both datasets, with their classes merged by name."""
+        if not isinstance(other, Dataset):
+            return NotImplemented
+        return self.join(other)
+
+    def join(self, *others: Dataset) -> Dataset:
+        """This dataset and then the others, with their classes merged by name."""
+        parts = [self, *others]
+        return self._of(Joined(parts), any(part._skip_bad for part in parts))
+
+    def to_coco(self, path: StrPath) -> None:
+        """Writes the records as a COCO file, with the ids that a loader gives."""
+        self._open(DETAILS).to_coco(path)
 
     @property
     def classes(self) -> list[str]:
         """The name of each class, from the background at 0. See also `Loader.classes`."""
-        return self._roidb.classes
+        return self._open(BOXES).classes
 
     @property
     def category_ids(self) -> list[int | str | None]:
         """The dataset's own id for each of `classes`, where it has one."""
-        return self._roidb.category_ids
+        return self._open(BOXES).category_ids
 
     @property
     def split(self) -> str:
         """The name of the split."""
-        return self._roidb.split
+        return self._open(BOXES).split
 
     @property
     def mended(self) -> list[str]:
         """The faults that opening mended, such as boxes that were clipped."""
-        return self._roidb.mended
+        return (self._open(BOXES).findings[0] or ([], []))[0]
 
     @property
     def skipped(self) -> list[str]:
         """The faults of the images that `skip_bad` left out."""
-        return self._roidb.skipped
+        return (self._open(BOXES).findings[0] or ([], []))[1]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if not isinstance(self._source, Memory):
+            return type(self)._of, (self._source, self._skip_bad)
+        records, names = [own._to_dict() for own in self], self._source.opened.keypoint_names
+        return _from_records, (records, self.classes, self._skip_bad, names)
 
     def __repr__(self) -> str:
-        paths = "+".join(os.fspath(path) for path in self._paths)
-        return f"<Dataset {paths!r}, split {self.split!r}, {len(self)} images>"
+        try:
+            return f"<Dataset {self._source}, split {self.split!r}, {len(self)} images>"
+        except ValueError:
+            return f"<Dataset {self._source}, for evaluation only>"
+
+
+def _from_records(
+    records: list[dict[str, Any]], classes: list[str], skip_bad: bool, names: list[str] | None
+) -> Dataset:
+    return Dataset.from_records(records, classes, skip_bad=skip_bad, keypoint_names=names)
+
+
+def count(name: str, value: int) -> int:
+    if not 0 <= operator.index(value) < 2**64:
+        raise ValueError(f"{name} must be from 0 to 2**64 - 1, not {value}")
+    return operator.index(value)
+
+
+def _position(index: int, records: int) -> int:
+    if not -records <= operator.index(index) < records:
+        raise IndexError(f"there is no record {index} among {records}")
+    return operator.index(index) % records
+
+
+def _names(names: Sequence[str] | None) -> list[str] | None:
+    if isinstance(names, str):
+        raise TypeError(f"expected a list of names, not the one text {names!r}")
+    return None if names is None else list(names)
+
+
+def _absolute(path: StrPath) -> str:
+    # Unlike `abspath`, this keeps a `..` after a link as the system reads it.
+    return os.path.join(os.getcwd(), path)
+
+
+def _paths(given: StrPath | Sequence[StrPath]) -> list[str]:
+    is_table = any(hasattr(given, name) for name in ("columns", "column_names", "keys"))
+    paths = [given] if isinstance(given, str | os.PathLike) or is_table else list(given)
+    if not paths:
+        raise ValueError("the list of datasets is empty")
+    for path in paths:
+        if not isinstance(path, str | os.PathLike):
+            call = "`a + b`" if isinstance(path, Dataset) else "`Dataset.from_records`"
+            raise TypeError(f"expected a path, not {type(path).__name__}: use {call}")
+    return [_absolute(part) for path in paths for part in _native.joined_paths(path)]

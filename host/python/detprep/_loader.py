@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,8 +9,10 @@ from typing import Any
 
 from . import _native
 from ._batch import Batch
-from ._dataset import Dataset, log
-from ._recipe import Recipe, StrPath, to_json
+from ._dataset import Dataset, count, log
+from ._ranks import Share, UnknownRankError, find_share, own_cores
+from ._recipe import Recipe, StrPath, plain
+from ._sources import BOXES, Labels, LoaderSplit
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Summary:
     """The samples that appeared a second time, to keep the ranks in step."""
     lost: list[str]
     """The boxes that the recipe's crop or box slots lost."""
+    dropped: int
+    """The objects that augmentation cut off or left as slivers."""
+    mended: list[str]
+    """The faults that were mended."""
     skipped: list[str]
     """The faults of the images that `skip_bad` left out."""
     empty_images: int
@@ -42,11 +47,12 @@ class Loader:
         preset: A preset's name, a recipe file or a `Recipe`.
         batch_size: The images in a batch on each rank. The default is the recipe's.
         seed: The seed of all randomness. Every rank must have the same.
-        train: Without it, every image comes once in order, with no flip, crop or shuffle.
+        train: Without it, every image comes once in order, with no augmentation.
         threads: The worker threads. By default, the ranks on a machine share its cores.
-        rank: Which process this is. The default is `$RANK`, as `torchrun` sets it.
-        world_size: How many processes share each epoch. The default is `$WORLD_SIZE`, or 1.
-        cache_bytes: Memory for keeping decoded images, so that later epochs skip decoding.
+        rank: Which process this is. By default, `torch.distributed` or the launcher says.
+        world_size: How many processes share each epoch, likewise.
+        cache_bytes: Memory for decoded images that are needed again. By default, the ranks on a
+            machine share 1 GiB, or an eighth of its memory if that is less.
         **changes: Keys of the recipe to change, such as `short_side=320`.
     """
 
@@ -60,7 +66,7 @@ class Loader:
         threads: int | None = None,
         rank: int | None = None,
         world_size: int | None = None,
-        cache_bytes: int = 0,
+        cache_bytes: int | None = None,
         **changes: Any,
     ) -> None:
         if not isinstance(dataset, Dataset):
@@ -69,35 +75,102 @@ class Loader:
             changes["batch_size"] = batch_size
         self.dataset = dataset
         self.recipe = Recipe(preset, **changes)
-        self.rank, self.world_size = _place_in_world(rank, world_size)
-        options = {
-            "seed": _count("seed", seed),
-            "train": train,
-            "threads": _default_threads() if threads is None else _count("threads", threads),
-            "rank": self.rank,
-            "world_size": self.world_size,
-            "cache_bytes": _count("cache_bytes", cache_bytes),
-            "skip_bad": dataset._options["skip_bad"],
-        }
-        roidb = dataset._open(train, self.recipe.to_dict()["task"])
-        self._loader = _native.Loader(roidb, self.recipe._preset, options)
-        self.split = roidb.split
+        self._given = {"rank": rank, "world_size": world_size, "threads": threads}
+        self._options = {"seed": seed, "train": bool(train), "cache_bytes": cache_bytes}
+        for name, value in {**self._given, **self._options}.items():
+            if value is not None:
+                count(name, value)
+        try:
+            share = find_share(rank, world_size)
+        except UnknownRankError:
+            # A launcher may make the loader first, and say who is who later.
+            if "LOCAL_RANK" not in os.environ:
+                raise
+            share = Share()
+        opened = self._start(share)
+        if opened.findings[not train] != dataset._open(BOXES).findings[0]:
+            dataset._report(opened, bool(train))
+        mended, skipped = opened.findings[not train] or ([], [])
+        summary = self.summary()
+        for fault in summary.skipped[len(skipped) :]:
+            log.warning("skipped %s", fault)
+        if more := summary.mended[len(mended) :]:
+            log.warning("mended %d faults, the first at %s", len(more), more[0])
+
+    def _start(self, share: Share) -> _native.Dataset:
+        keys = self.recipe.to_dict()
+        targets = tuple(sorted(set(keys["targets"]) - {"boxes"}))
+        opened = self.dataset._open(Labels(None if keys["task"] == "auto" else keys["task"], targets))
+        options = {name: value for name, value in self._options.items() if value is not None}
+        options |= {**self._options_for(share), "skip_bad": bool(self.dataset._skip_bad)}
+        self._loader = _native.Loader(opened, self.recipe._preset, plain(options))
+        self._share, self._has_warned, self._is_copy = share, False, False
+        self.batch_size: int = keys["batch_size"]
+        """The images in a batch on each rank."""
+        self.split = self._loader.split
         """The name of the split that is loaded."""
         self.classes = self._loader.classes
         """The name of each class number in the batches. Not every preset has a background."""
         self.category_ids = self._loader.category_ids
         """The dataset's own id for each of `classes`, to take results back to COCO."""
-        for fault in self.summary().skipped[len(roidb.skipped) :]:
-            log.warning("skipped %s", fault)
+        return opened
+
+    def _options_for(self, share: Share) -> dict[str, Any]:
+        threads = self._given["threads"]
+        if threads is None and (cores := own_cores()):
+            threads = min(cores, 16)
+        return {**share._asdict(), "threads": threads}
+
+    def _placed(self) -> _native.Loader:
+        """The loader, with the rank that is known by now."""
+        share = find_share(self._given["rank"], self._given["world_size"])
+        if share != self._share:
+            if self._is_copy and share.world_size != self._share.world_size:
+                # The steps that the original took are no steps of these ranks.
+                self._loader.resume({**self._loader.state(), "step": 0})
+            self._loader.set_share(plain(self._options_for(share)))
+            self._share = share
+        return self._loader
+
+    @property
+    def rank(self) -> int:
+        """Which of the processes this is."""
+        self._placed()
+        return self._share.rank
+
+    @property
+    def world_size(self) -> int:
+        """How many processes share each epoch."""
+        self._placed()
+        return self._share.world_size
+
+    @property
+    def threads(self) -> int:
+        """The number of worker threads."""
+        return self._placed().threads
+
+    @property
+    def records(self) -> Dataset:
+        """The split that is loaded, as a dataset of its own."""
+        source = LoaderSplit(self.dataset, bool(self._options["train"]))
+        return Dataset._of(source, self.dataset._skip_bad)
+
+    @property
+    def sampler(self) -> _Sampler:
+        """What Lightning and other trainers call `set_epoch` on."""
+        return _Sampler(self)
 
     def __len__(self) -> int:
         """The steps that each rank takes in an epoch."""
-        return len(self._loader)
+        return len(self._placed())
 
     def __iter__(self) -> Iterator[Batch]:
-        return self._batches(self._loader.next_epoch())
-
-    def _batches(self, epoch: _native.Epoch) -> Iterator[Batch]:
+        """The next epoch, which begins with its first batch: a mere `iter()` uses up none."""
+        epoch = self._placed().next_epoch()
+        if self._share.doubt and not self._has_warned:
+            advice = "pass `rank=` and `world_size=` to share it, or to say that it is alone"
+            log.warning("%s, so it takes the whole epoch: %s", self._share.doubt, advice)
+            self._has_warned = True
         skipped, lost = 0, []
         try:
             while True:
@@ -122,47 +195,39 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Makes `epoch` the next one. If its state was just loaded, it keeps its step."""
-        self._loader.set_epoch(_count("epoch", epoch))
+        self._loader.set_epoch(count("epoch", epoch))
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch taken, as plain data. It is the same on every rank."""
-        return self._loader.state()
+        return self._placed().state()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next `for` continue from `state`, with its seed.
 
         Raises `ValueError` for the state of another dataset or recipe.
         """
-        self._loader.resume(to_json(dict(state)))
+        self._placed().resume(plain(state))
+        self._is_copy = False
 
     def summary(self) -> Summary:
         """The counts of the epoch that was last begun, so far."""
         return Summary(**self._loader.summary())
 
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {key: vars(self)[key] for key in ("dataset", "recipe", "_given", "_options")}
+        return {**kept, "share": self._share, "state": self._loader.state()}
 
-def _count(name: str, value: int) -> int:
-    if not 0 <= operator.index(value) < 2**64:
-        raise ValueError(f"{name} must be from 0 to 2**64 - 1, not {value}")
-    return operator.index(value)
-
-
-def _from_environment(name: str) -> int | None:
-    text = os.environ.get(name, "").strip()
-    if text and not text.isdecimal():
-        raise ValueError(f"${name} is {text!r}, not a whole number")
-    return int(text) if text else None
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        share, state = saved.pop("share"), saved.pop("state")
+        vars(self).update(saved)
+        self._start(share)
+        self._loader.resume(state)
+        self._is_copy = True
 
 
-def _place_in_world(rank: int | None, world_size: int | None) -> tuple[int, int]:
-    if world_size is None:
-        world_size = _from_environment("WORLD_SIZE") or 1
-    if rank is None:
-        rank = _from_environment("RANK") if world_size > 1 else 0
-    if rank is None:
-        raise ValueError(f"the world size is {world_size}, so pass `rank=` or set $RANK")
-    return _count("rank", rank), _count("world_size", world_size)
+@dataclass(frozen=True)
+class _Sampler:
+    loader: Loader
 
-
-def _default_threads() -> int:
-    ranks_here = _from_environment("LOCAL_WORLD_SIZE") or 1
-    return _native.default_threads(ranks_here)
+    def set_epoch(self, epoch: int) -> None:
+        self.loader.set_epoch(epoch)

@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._batch import Batch
@@ -26,8 +26,7 @@ def prepare(
     recipe = Recipe(preset, **changes)._preset
     if isinstance(image, str | os.PathLike):
         return Batch(**_native.prepare_file(image, recipe))
-    # The array of a palette or CMYK image would not hold colours.
-    pixels = np.asarray(image.convert("RGB") if hasattr(image, "convert") else image)
+    pixels = _from_pillow(image) if hasattr(image, "getexif") else np.asarray(image)
     channels = pixels.shape[2] if pixels.ndim == 3 else 1
     if pixels.dtype != np.uint8 or pixels.ndim not in (2, 3) or channels not in (1, 3, 4):
         found = f"{pixels.dtype} of shape {pixels.shape}"
@@ -44,10 +43,21 @@ def prepare(
     return Batch(**_native.prepare_photo(levels, size, channels == 1, recipe))
 
 
+def _from_pillow(image: Any) -> NDArray[Any]:
+    """The pixels that reading the image's file would give."""
+    from PIL import ImageOps
+
+    upright = ImageOps.exif_transpose(image)
+    if upright.mode.startswith("I"):
+        return (np.asarray(upright) >> 8).astype(np.uint8)
+    # The array of a palette or CMYK image would not hold colours.
+    return np.asarray(upright if upright.mode in ("L", "RGB") else upright.convert("RGB"))
+
+
 def prepare_frame(
     frame: bytes | bytearray | memoryview | np.ndarray[Any, Any],
     format: str,
-    size: tuple[int, int],
+    frame_size: tuple[int, int] | None = None,
     preset: StrPath | Recipe = "faster-rcnn",
     *,
     stride: int | None = None,
@@ -58,11 +68,14 @@ def prepare_frame(
     Args:
         frame: The frame's bytes.
         format: Its pixel format, such as `rgb565-le` or `yuyv-limited`.
-        size: Its width and height.
+        frame_size: Its width and height. Without it, `size=` is that and not the recipe's key.
         preset: A preset's name, a recipe file or a `Recipe`.
         stride: The bytes from one row to the next, if there are gaps.
         **changes: Keys of the recipe to change.
     """
+    if frame_size is None and "size" not in changes:
+        raise TypeError("prepare_frame needs the frame's width and height")
+    width, height = changes.pop("size") if frame_size is None else frame_size
     data = np.frombuffer(frame.ravel().data if isinstance(frame, np.ndarray) else frame, np.uint8)
     recipe = Recipe(preset, **changes)._preset
-    return Batch(**_native.prepare_frame(data, (size[0], size[1]), format, stride, recipe))
+    return Batch(**_native.prepare_frame(data, (width, height), format, stride, recipe))

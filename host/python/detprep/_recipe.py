@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,15 +18,13 @@ def presets() -> dict[str, str]:
     return dict(_native.presets())
 
 
-def to_json(value: object) -> str:
-    """JSON for plain data, with NumPy's numbers and arrays as their Python equals."""
-
-    def plain(item: object) -> Any:
-        if isinstance(item, np.ndarray | np.generic):
-            return item.tolist()
-        raise TypeError(f"{item!r} is not a number, a string or a list")
-
-    return json.dumps(value, default=plain)
+def plain(value: Any) -> Any:
+    """`value` with NumPy's numbers and arrays, tuples and ranges as Python's numbers and lists."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list | tuple | range) else value
 
 
 class Recipe:
@@ -41,11 +39,17 @@ class Recipe:
         self._preset = preset._preset if isinstance(preset, Recipe) else _native.Preset(preset)
         if changes:
             items = ((key, "none" if value is None else value) for key, value in changes.items())
-            self._preset = self._preset.changed([(key, to_json(value)) for key, value in items])
+            self._preset = self._preset.changed([(key, plain(value)) for key, value in items])
 
     def to_dict(self) -> dict[str, Any]:
         """The value of every key that has an effect."""
         return self._preset.to_dict()
+
+    def __getstate__(self) -> str:
+        return str(self)
+
+    def __setstate__(self, text: str) -> None:
+        self._preset = _native.Preset.from_toml(text)
 
     def __str__(self) -> str:
         return self._preset.to_toml()

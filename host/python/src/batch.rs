@@ -1,15 +1,17 @@
 //! A batch as NumPy arrays over the memory that the loader filled.
 
-use detprep::detprep_core::Plan;
-use detprep::roidb::SourceId;
-use detprep::{Batch, Dtype, Tensor};
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use detprep::preview::Sheet;
+use detprep::{Batch, Dtype, Origin, Tensor};
 use numpy::ndarray::{ArrayViewMutD, Axis};
-use numpy::{Element, PyArray, PyArray2, PyArrayMethods, PyReadonlyArray2};
-use pyo3::IntoPyObjectExt;
+use numpy::{Element, PyArray, PyArray2, PyReadonlyArray2};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::dataset::messages;
+use crate::{messages, plain, png, typed};
 
 /// The base of an array. Its memory returns to the pool when Python drops the last view.
 #[pyclass(frozen)]
@@ -20,62 +22,93 @@ fn lend<T: Element>(py: Python<'_>, mut tensor: Tensor) -> PyResult<Bound<'_, Py
     assert_eq!(size_of::<T>(), tensor.dtype().bytes());
     let (shape, start) = (tensor.shape().to_vec(), tensor.bytes_mut().as_mut_ptr().cast::<T>());
     let lease = Bound::new(py, Lease(tensor))?.into_any();
-    // SAFETY: `start` is the page-aligned mapping of `shape` elements that `lease` owns. The array
-    // keeps `lease` alive, the mapping never moves, and Rust does not touch it again.
+    // SAFETY: `start` is the aligned start of the `shape` elements that `lease` owns. The array
+    // keeps `lease` alive, the memory never moves, and Rust does not touch it again.
     let array =
         unsafe { PyArray::borrow_from_array(&ArrayViewMutD::from_shape_ptr(shape, start), lease) };
     Ok(array.into_any())
 }
 
-fn large(py: Python<'_>, tensor: Tensor) -> PyResult<Bound<'_, PyAny>> {
+fn array(py: Python<'_>, tensor: Tensor) -> PyResult<Bound<'_, PyAny>> {
     match tensor.dtype() {
         Dtype::F32 => lend::<f32>(py, tensor),
         Dtype::I64 => lend::<i64>(py, tensor),
+        Dtype::I32 => lend::<i32>(py, tensor),
         Dtype::I8 => lend::<i8>(py, tensor),
-        Dtype::U8 | Dtype::Bool => lend::<u8>(py, tensor),
+        Dtype::U8 => lend::<u8>(py, tensor),
+        Dtype::Bool => lend::<bool>(py, tensor),
     }
 }
 
 /// The keyword arguments of the Python `Batch`.
 pub fn fields(py: Python<'_>, batch: Batch) -> PyResult<Bound<'_, PyDict>> {
-    let (images, slots) = (batch.plans.len(), batch.box_slots());
-    let image_ids = batch.image_ids.iter().map(|id| match id {
-        SourceId::Number(number) => number.into_bound_py_any(py),
-        SourceId::Text(text) => (&**text).into_bound_py_any(py),
-    });
     let fields = PyDict::new(py);
-    fields.set_item("data", large(py, batch.data)?)?;
-    fields.set_item(
-        "im_info",
-        PyArray::from_vec(py, batch.im_info.into_flattened()).reshape([images, 3])?,
-    )?;
-    fields.set_item(
-        "gt_boxes",
-        PyArray::from_vec(py, batch.gt_boxes.into_flattened()).reshape([images, slots, 5])?,
-    )?;
-    fields.set_item("num_boxes", PyArray::from_vec(py, batch.num_boxes))?;
-    fields.set_item(
-        "sizes",
-        PyArray::from_vec(py, batch.sizes.into_flattened()).reshape([images, 2])?,
-    )?;
-    fields.set_item("flipped", PyArray::from_vec(py, batch.flipped))?;
-    fields.set_item("labels", batch.labels.map(|labels| large(py, labels)).transpose()?)?;
-    fields.set_item("pixel_mask", batch.pixel_mask.map(|mask| large(py, mask)).transpose()?)?;
     fields
         .set_item("paths", batch.paths.iter().map(|path| path.as_os_str()).collect::<Vec<_>>())?;
-    fields.set_item("image_ids", image_ids.collect::<PyResult<Vec<_>>>()?)?;
+    fields.set_item("image_ids", plain(py, &batch.image_ids)?)?;
     fields.set_item("repeated", batch.summary.repeated > 0)?;
     fields.set_item("lost", messages(&batch.summary.lost))?;
-    fields.set_item("_placements", Placements(batch.plans))?;
+    fields.set_item("masks_overlap", batch.masks_overlap)?;
+    fields.set_item("_origins", Origins(batch.origins().into()))?;
+    for (name, tensor) in batch.into_arrays() {
+        fields.set_item(name, tensor.map(|tensor| array(py, tensor)).transpose()?)?;
+    }
     Ok(fields)
 }
 
-/// How each image of a batch was placed.
-#[pyclass(frozen)]
-pub struct Placements(Vec<Plan>);
+/// The way back from each image of a batch.
+#[pyclass(frozen, module = "detprep._native")]
+pub struct Origins(Vec<Origin>);
 
 #[pymethods]
-impl Placements {
+impl Origins {
+    #[new]
+    fn new(state: &Bound<PyAny>) -> PyResult<Self> {
+        typed(state, "this is not a batch").map(Self)
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>,)> {
+        Ok((plain(py, &self.0)?,))
+    }
+
+    /// The batch as a PNG, from each array's type, shape and bytes.
+    fn picture(
+        &self,
+        arrays: HashMap<String, (String, Vec<usize>, Vec<u8>)>,
+        masks_overlap: bool,
+        paths: Vec<PathBuf>,
+        classes: Vec<String>,
+    ) -> PyResult<Vec<u8>> {
+        let types = [
+            ("float32", Dtype::F32),
+            ("int64", Dtype::I64),
+            ("int32", Dtype::I32),
+            ("int8", Dtype::I8),
+            ("uint8", Dtype::U8),
+            ("bool", Dtype::Bool),
+        ];
+        let tensor = |name: &str| {
+            let (own, shape, bytes) = arrays.get(name)?;
+            Some(Tensor::copied(
+                types.iter().find(|(name, _)| name == own)?.1,
+                shape.clone(),
+                bytes,
+            ))
+        };
+        let is_whole = |batch: &Batch| {
+            batch.data.bytes().len()
+                == batch.plans.iter().map(|plan| plan.tensor_bytes()).sum::<usize>()
+        };
+        let batch = Batch::from_arrays(self.0.clone(), masks_overlap, tensor).filter(is_whole);
+        let mut batch = batch.ok_or_else(|| {
+            PyValueError::new_err("its arrays no longer have the recipe's types and shapes")
+        })?;
+        batch.paths = paths;
+        let mut sheet = if self.0.len() == 1 { Sheet::new(640) } else { Sheet::default() };
+        sheet.add("batch", &batch, &classes);
+        png(&sheet)
+    }
+
     /// Maps the first four columns of `boxes` back to the photo, and keeps the others.
     fn to_source<'py>(
         &self,

@@ -1,88 +1,233 @@
 //! An opened dataset.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use detprep::OpenOptions;
-use detprep::dataset::Purpose;
-use detprep::roidb::Task;
+use detprep::preview::Sheet;
+use detprep::roidb::{Outline, Record, Roidb};
+use detprep::{OpenOptions, Purpose};
+use numpy::{PyArray, PyArrayMethods};
+use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
-use crate::{plain, raise};
+use crate::{messages, plain, png, raise, records, typed};
 
 #[pyclass(frozen)]
-pub struct Roidb(pub Arc<detprep::Roidb>);
+pub struct Dataset(pub detprep::Dataset);
 
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct Options {
-    images: Option<PathBuf>,
-    split: Option<String>,
-    classes: Option<Vec<String>>,
-    format: Option<String>,
-    skip_bad: bool,
+/// `OpenOptions` from a dict of some of them.
+pub fn options(given: &Bound<PyDict>) -> PyResult<OpenOptions> {
+    let mut options = OpenOptions::default();
+    for (key, value) in given {
+        match key.extract::<&str>()? {
+            "images" => options.images = value.extract()?,
+            "split" => options.split = value.extract()?,
+            "classes" => options.classes = value.extract()?,
+            "format" => options.format = value.extract()?,
+            "skip_bad" => options.skip_bad = value.is_truthy()?,
+            "details" => options.details = value.extract()?,
+            "task" => options.task = typed(&value, "task")?,
+            "targets" => options.targets = typed(&value, "targets")?,
+            other => unreachable!("{other} is no option"),
+        }
+    }
+    Ok(options)
 }
 
-pub fn messages<T: ToString>(items: &[T]) -> Vec<String> {
-    items.iter().map(T::to_string).collect()
+impl Dataset {
+    fn main(&self) -> PyResult<&Roidb> {
+        self.0.main().map(|roidb| &**roidb).map_err(raise)
+    }
+
+    fn any(&self) -> PyResult<&Roidb> {
+        self.0.any().map(|roidb| &**roidb).map_err(raise)
+    }
+
+    /// The position here of the image that `first` has at `position`.
+    fn position_of(&self, first: &Self, position: usize) -> PyResult<Option<usize>> {
+        let (own, id) = (&self.main()?.records, &first.main()?.records[position].id);
+        let is_in_place = own.get(position).is_some_and(|record| record.id == *id);
+        Ok(if is_in_place {
+            Some(position)
+        } else {
+            own.iter().position(|record| record.id == *id)
+        })
+    }
 }
 
 #[pymethods]
-impl Roidb {
+impl Dataset {
     #[new]
-    fn new(
-        py: Python<'_>,
-        paths: Vec<PathBuf>,
-        options: Options,
-        train: bool,
-        task: &str,
-    ) -> PyResult<Self> {
-        let Options { images, split, classes, format, skip_bad } = options;
-        let purpose = if train { Purpose::Train } else { Purpose::Eval };
-        let task = match task {
-            "detection" => Some(Task::Detection),
-            "segmentation" => Some(Task::Segmentation),
-            _ => None,
-        };
-        let options =
-            OpenOptions { images, split, classes, format, skip_bad, purpose, task, threads: None };
-        let open = |path: &PathBuf| detprep::Roidb::open(path, &options);
-        let joined =
-            py.detach(|| detprep::Roidb::join(paths.iter().map(open).collect::<Result<_, _>>()?));
-        joined.map(|roidb| Self(roidb.into())).map_err(raise)
+    fn new(py: Python<'_>, paths: Vec<PathBuf>, options: &Bound<PyDict>) -> PyResult<Self> {
+        let options = self::options(options)?;
+        py.detach(|| detprep::Dataset::open(&paths, &options)).map(Self).map_err(raise)
     }
 
-    fn __len__(&self) -> usize {
-        self.0.records.len()
+    #[staticmethod]
+    fn from_records(
+        given: &Bound<PyAny>,
+        units: &Bound<PyAny>,
+        keypoints: Option<Vec<String>>,
+        options: &Bound<PyDict>,
+    ) -> PyResult<Self> {
+        let (gathered, options) = (
+            records::gather(given, typed(units, "box_format")?, keypoints)?,
+            self::options(options)?,
+        );
+        given
+            .py()
+            .detach(|| gathered.finish(&options))
+            .map(|roidb| Self(roidb.into()))
+            .map_err(raise)
+    }
+
+    /// Its records again, checked for other targets.
+    fn reopened(&self, options: &Bound<PyDict>) -> PyResult<Self> {
+        let (roidb, py, options) = (self.main()?, options.py(), self::options(options)?);
+        py.detach(|| detprep::dataset::Records::of(roidb).finish(&options))
+            .map(|roidb| Self(roidb.into()))
+            .map_err(raise)
+    }
+
+    #[staticmethod]
+    fn join(parts: Vec<PyRef<Self>>) -> PyResult<Self> {
+        detprep::Dataset::join(&parts.iter().map(|part| &part.0).collect::<Vec<_>>())
+            .map(Self)
+            .map_err(raise)
+    }
+
+    /// The same, but one with `first` where an undivided dataset serves only one purpose.
+    fn sharing_purpose(&self, first: &Self) -> Self {
+        let mut own = self.0.clone();
+        own.share_purpose(&first.0);
+        Self(own)
+    }
+
+    /// The images that `first`, which has other labels of this dataset, has at `positions`.
+    fn subset(&self, first: &Self, positions: Vec<usize>) -> PyResult<Self> {
+        let (own, records) = (self.main()?, &first.main()?.records);
+        let by_id: HashMap<_, _> = own.records.iter().map(|record| &record.id).zip(0..).collect();
+        own.subset(positions.iter().filter_map(|&at| by_id.get(&records[at].id).copied()))
+            .map(|roidb| Self(roidb.into()))
+            .map_err(raise)
+    }
+
+    fn divide(&self, share: f64, seed: u64) -> PyResult<[Vec<usize>; 2]> {
+        self.main()?.divide(share, seed).map_err(raise)
+    }
+
+    fn map_classes(&self, changes: Vec<(String, Option<String>)>) -> PyResult<Self> {
+        let changes = || changes.iter().map(|(old, new)| (old.as_str(), new.as_deref()));
+        self.0.map(|roidb| roidb.map_classes(changes())).map(Self).map_err(raise)
+    }
+
+    /// The split that a loader for training or evaluation takes, as a dataset of its own.
+    fn for_loader(&self, train: bool) -> PyResult<Self> {
+        let roidb =
+            self.0.roidb(if train { Purpose::Train } else { Purpose::Eval }).map_err(raise)?;
+        roidb.subset(0..roidb.records.len()).map(|roidb| Self(roidb.into())).map_err(raise)
+    }
+
+    fn to_coco(&self, py: Python<'_>, file: PathBuf) -> PyResult<()> {
+        let roidb = self.main()?;
+        py.detach(|| roidb.to_coco(&file)).map_err(|fault| {
+            if fault.file == file { PyOSError::new_err(fault.to_string()) } else { raise(fault) }
+        })
+    }
+
+    fn __len__(&self) -> PyResult<usize> {
+        Ok(self.main()?.records.len())
+    }
+
+    /// The keyword arguments of the Python `Record`.
+    fn record<'py>(&self, py: Python<'py>, position: usize) -> PyResult<Bound<'py, PyDict>> {
+        let (roidb, fields) = (self.main()?, PyDict::new(py));
+        let Record { path, id, size, objects, blob, .. } = &roidb.records[position];
+        let corners =
+            objects.iter().flat_map(|own| [own.bbox.x1, own.bbox.y1, own.bbox.x2, own.bbox.y2]);
+        fields.set_item("path", blob.in_memory().is_none().then(|| path.as_os_str()))?;
+        fields.set_item("id", plain(py, id)?)?;
+        fields.set_item("size", (size.width, size.height))?;
+        fields.set_item("boxes", PyArray::from_iter(py, corners).reshape([objects.len(), 4])?)?;
+        fields.set_item(
+            "labels",
+            objects.iter().map(|own| &roidb.classes[own.class as usize]).collect::<Vec<_>>(),
+        )?;
+        fields.set_item("crowd", objects.iter().map(|own| own.crowd).collect::<Vec<_>>())?;
+        fields
+            .set_item("difficult", objects.iter().map(|own| own.difficult).collect::<Vec<_>>())?;
+        Ok(fields)
+    }
+
+    /// The bytes of an image that is no file of its own.
+    fn image(&self, position: usize) -> PyResult<Option<Vec<u8>>> {
+        let record = &self.main()?.records[position];
+        (!record.blob.is_file()).then(|| record.bytes()).transpose().map_err(raise)
+    }
+
+    /// The outline and keypoints of each object of the image that `first` has at `position`.
+    fn details<'py>(
+        &self,
+        py: Python<'py>,
+        first: &Self,
+        position: usize,
+    ) -> PyResult<Vec<(Bound<'py, PyAny>, Vec<[f32; 3]>)>> {
+        let Some(position) = self.position_of(first, position)? else { return Ok(Vec::new()) };
+        let record = &self.main()?.records[position];
+        let outline = |index| match record.outline(index) {
+            Some(Outline::Polygons(polygons)) => polygons.into_pyobject(py),
+            Some(Outline::Runs(runs)) => plain(
+                py,
+                HashMap::from([
+                    ("size", &[runs.size.height, runs.size.width][..]),
+                    ("counts", &runs.counts),
+                ]),
+            ),
+            _ => Ok(py.None().into_bound(py)),
+        };
+        (0..record.objects.len())
+            .map(|index| Ok((outline(index)?, record.keypoints(index).into())))
+            .collect()
+    }
+
+    fn picture(&self, py: Python<'_>, first: &Self, position: usize) -> PyResult<Vec<u8>> {
+        let (roidb, position) = match self.position_of(first, position)? {
+            Some(own) => (self.main()?, own),
+            None => (first.main()?, position),
+        };
+        png(&py.detach(|| Sheet::of_record(roidb, position)).map_err(raise)?)
     }
 
     #[getter]
-    fn classes(&self) -> Vec<String> {
-        self.0.classes.clone()
+    fn classes(&self) -> PyResult<Vec<String>> {
+        Ok(self.any()?.classes.clone())
     }
 
     #[getter]
     fn category_ids<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        plain(py, &self.0.category_ids)
+        plain(py, &self.any()?.category_ids)
     }
 
     #[getter]
-    fn split(&self) -> &str {
-        &self.0.split
+    fn keypoint_names(&self) -> PyResult<Option<Vec<String>>> {
+        Ok(self.any()?.skeleton.as_ref().map(|skeleton| skeleton.names.clone()))
+    }
+
+    #[getter]
+    fn split(&self) -> PyResult<&str> {
+        Ok(&self.main()?.split)
     }
 
     #[getter]
     fn task<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        plain(py, self.0.task)
+        plain(py, self.any()?.task)
     }
 
+    /// The faults that were mended and those of the images that were skipped, for each purpose.
     #[getter]
-    fn mended(&self) -> Vec<String> {
-        messages(&self.0.mended)
-    }
-
-    #[getter]
-    fn skipped(&self) -> Vec<String> {
-        messages(&self.0.skipped)
+    fn findings(&self) -> [Option<[Vec<String>; 2]>; 2] {
+        [self.0.any(), self.0.roidb(Purpose::Eval)]
+            .map(|roidb| roidb.ok().map(|own| [messages(&own.mended), messages(&own.skipped)]))
     }
 }

@@ -5,8 +5,10 @@ mod dataset;
 mod loader;
 mod prepare;
 mod recipe;
+mod records;
 
 use detprep::Error;
+use detprep::preview::Sheet;
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -26,7 +28,22 @@ fn raise(error: impl Into<Error>) -> PyErr {
 
 /// `value` as plain Python data.
 fn plain<'py>(py: Python<'py>, value: impl serde::Serialize) -> PyResult<Bound<'py, PyAny>> {
-    py.import("json")?.call_method1("loads", (serde_json::json!(value).to_string(),))
+    Ok(pythonize::pythonize(py, &value)?)
+}
+
+/// Plain Python data as a `T`. An error starts with `what`.
+fn typed<T: serde::de::DeserializeOwned>(value: &Bound<PyAny>, what: &str) -> PyResult<T> {
+    pythonize::depythonize(value).map_err(|error| PyValueError::new_err(format!("{what}: {error}")))
+}
+
+fn messages<T: ToString>(items: &[T]) -> Vec<String> {
+    items.iter().map(T::to_string).collect()
+}
+
+fn png(sheet: &Sheet) -> PyResult<Vec<u8>> {
+    let mut png = Vec::new();
+    sheet.write(&mut png)?;
+    Ok(png)
 }
 
 #[pymodule]
@@ -36,9 +53,9 @@ mod _native {
     #[pymodule_export]
     use super::DataError;
     #[pymodule_export]
-    use crate::batch::Placements;
+    use crate::batch::Origins;
     #[pymodule_export]
-    use crate::dataset::Roidb;
+    use crate::dataset::Dataset;
     #[pymodule_export]
     use crate::loader::{Epoch, Loader};
     #[pymodule_export]
@@ -50,8 +67,8 @@ mod _native {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
     #[pyfunction]
-    fn default_threads(processes: std::num::NonZero<usize>) -> usize {
-        detprep::LoaderOptions::default_threads(processes)
+    fn joined_paths(path: std::path::PathBuf) -> Vec<std::ffi::OsString> {
+        detprep::dataset::joined_paths(&path).into_iter().map(Into::into).collect()
     }
 
     #[pyfunction]

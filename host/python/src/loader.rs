@@ -4,29 +4,16 @@ use std::sync::Mutex;
 use std::task::Poll;
 use std::time::Duration;
 
-use detprep::LoaderOptions;
-use pyo3::exceptions::PyValueError;
+use detprep::{LoaderOptions, Purpose};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{IntoPyDict, PyDict};
 
-use crate::dataset::{Roidb, messages};
+use crate::dataset::Dataset;
 use crate::recipe::Preset;
-use crate::{batch, plain, raise};
+use crate::{batch, messages, plain, raise, typed};
 
 /// How long a wait lasts before Python gets a chance to handle Ctrl-C.
 const PATIENCE: Duration = Duration::from_millis(50);
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct Options {
-    seed: u64,
-    train: bool,
-    threads: Option<usize>,
-    rank: usize,
-    world_size: usize,
-    cache_bytes: usize,
-    skip_bad: bool,
-}
 
 #[pyclass]
 pub struct Loader(detprep::Loader);
@@ -34,13 +21,34 @@ pub struct Loader(detprep::Loader);
 #[pymethods]
 impl Loader {
     #[new]
-    fn new(py: Python<'_>, roidb: &Roidb, preset: &Preset, options: Options) -> PyResult<Self> {
-        let Options { seed, train, threads, rank, world_size, cache_bytes, skip_bad } = options;
-        let options =
-            LoaderOptions { seed, train, threads, rank, world_size, cache_bytes, skip_bad };
-        py.detach(|| detprep::Loader::new(roidb.0.clone(), &preset.0, &options))
+    fn new(dataset: &Dataset, preset: &Preset, options: &Bound<PyAny>) -> PyResult<Self> {
+        let (py, options) = (options.py(), typed::<LoaderOptions>(options, "the options")?);
+        let roidb = dataset
+            .0
+            .roidb(if options.train { Purpose::Train } else { Purpose::Eval })
+            .map_err(raise)?;
+        py.detach(|| detprep::Loader::new(roidb.clone(), &preset.0, &options))
             .map(Self)
             .map_err(raise)
+    }
+
+    fn set_share(&mut self, share: &Bound<PyAny>) -> PyResult<()> {
+        self.0.set_share(&typed(share, "the options")?).map_err(raise)
+    }
+
+    #[getter]
+    fn threads(&self) -> usize {
+        self.0.threads()
+    }
+
+    #[getter]
+    fn images(&self) -> usize {
+        self.0.images()
+    }
+
+    #[getter]
+    fn split(&self) -> &str {
+        &self.0.roidb().split
     }
 
     fn __len__(&self) -> usize {
@@ -64,11 +72,8 @@ impl Loader {
         plain(py, self.0.state())
     }
 
-    fn resume(&mut self, json: &str) -> PyResult<()> {
-        let state = serde_json::from_str(json).map_err(|error| {
-            PyValueError::new_err(format!("this is not the state of a loader: {error}"))
-        })?;
-        self.0.resume(&state).map_err(raise)
+    fn resume(&mut self, state: &Bound<PyAny>) -> PyResult<()> {
+        self.0.resume(&typed(state, "this is not the state of a loader")?).map_err(raise)
     }
 
     #[getter]
@@ -82,23 +87,24 @@ impl Loader {
     }
 
     /// The keyword arguments of the Python `Summary`.
-    fn summary<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+    fn summary<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let (summary, left_out) = (self.0.summary(), self.0.left_out());
-        plain(
-            py,
-            serde_json::json!({
-                "batches": summary.batches,
-                "samples": summary.samples,
-                "boxes": summary.boxes,
-                "padding": summary.padding_share(),
-                "repeated": summary.repeated,
-                "lost": messages(&summary.lost),
-                "skipped": messages(&self.0.skipped()),
-                "empty_images": left_out.empty_images,
-                "crowd_regions": left_out.crowd_regions,
-                "difficult_objects": left_out.difficult_objects,
-            }),
-        )
+        let counts = [
+            ("batches", summary.batches),
+            ("samples", summary.samples),
+            ("boxes", summary.boxes),
+            ("repeated", summary.repeated),
+            ("dropped", summary.dropped),
+            ("empty_images", left_out.empty_images),
+            ("crowd_regions", left_out.crowd_regions),
+            ("difficult_objects", left_out.difficult_objects),
+        ];
+        let fields = counts.into_py_dict(py)?;
+        fields.set_item("padding", summary.padding_share())?;
+        fields.set_item("lost", messages(&summary.lost))?;
+        fields.set_item("skipped", messages(&self.0.skipped()))?;
+        fields.set_item("mended", messages(&self.0.mended()))?;
+        Ok(fields)
     }
 }
 

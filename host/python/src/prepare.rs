@@ -17,17 +17,17 @@ use crate::{batch, raise};
 
 type Fields<'py> = PyResult<Bound<'py, PyDict>>;
 
-fn prepare(
-    py: Python<'_>,
-    work: impl FnOnce(&mut Preparer) -> Result<Batch, Error> + Send,
-) -> Fields<'_> {
-    thread_local!(static PREPARER: RefCell<Preparer> = RefCell::default());
-    batch::fields(py, py.detach(|| PREPARER.with_borrow_mut(work)).map_err(raise)?)
+thread_local!(static PREPARER: RefCell<Preparer> = RefCell::default());
+
+/// Keeps the GIL, or another thread could write to or free the array that `work` reads.
+fn prepare(py: Python<'_>, work: impl FnOnce(&mut Preparer) -> Result<Batch, Error>) -> Fields<'_> {
+    batch::fields(py, PREPARER.with_borrow_mut(work).map_err(raise)?)
 }
 
 #[pyfunction]
 pub fn prepare_file<'py>(py: Python<'py>, path: PathBuf, preset: &Preset) -> Fields<'py> {
-    prepare(py, |preparer| preparer.file(&path, &preset.0))
+    let batch = py.detach(|| PREPARER.with_borrow_mut(|preparer| preparer.file(&path, &preset.0)));
+    batch::fields(py, batch.map_err(raise)?)
 }
 
 #[pyfunction]

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::{plain, raise};
+use crate::{plain, raise, typed};
 
 #[pyclass(frozen)]
 pub struct Preset(pub detprep::Preset);
@@ -17,14 +16,16 @@ impl Preset {
         detprep::Preset::load(name_or_path).map(Self).map_err(raise)
     }
 
-    /// This preset with changes, each a key and a value in JSON.
-    fn changed(&self, changes: Vec<(String, String)>) -> PyResult<Self> {
-        let parse = |(key, json): (String, String)| match serde_json::from_str::<toml::Value>(&json)
-        {
-            Ok(value) => Ok((key, value)),
-            Err(_) => {
-                Err(PyValueError::new_err(format!("{key}: {json} is not a value of a recipe")))
-            }
+    #[staticmethod]
+    fn from_toml(text: &str) -> PyResult<Self> {
+        detprep::Preset::from_toml(text).map(Self).map_err(raise)
+    }
+
+    fn changed(&self, changes: Vec<(String, Bound<PyAny>)>) -> PyResult<Self> {
+        let parse = |(key, value): (String, Bound<PyAny>)| {
+            let parsed: toml::Value =
+                typed(&value, &format!("{key}: {} is not a value of a recipe", value.repr()?))?;
+            Ok((key, parsed))
         };
         let changes = changes.into_iter().map(parse).collect::<PyResult<Vec<_>>>()?;
         self.0.clone().with(changes).map(Self).map_err(raise)
@@ -32,7 +33,7 @@ impl Preset {
 
     #[getter]
     fn has_camera(&self) -> bool {
-        self.0.camera.0.is_some()
+        self.0.input.camera.0.is_some()
     }
 
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

@@ -46,7 +46,7 @@ pub struct Report {
     pub overlaps: Vec<Overlap>,
     /// The faults that loading mends.
     pub mended: Vec<Fault>,
-    /// The images that load, but show signs of damage.
+    /// What loads, but looks wrong: images with signs of damage, and odd polygons and keypoints.
     pub warnings: Vec<Fault>,
     /// The faults that stop a loader.
     pub faults: Vec<Fault>,
@@ -62,6 +62,7 @@ pub fn check(
     preset: &Preset,
     progress: impl Fn(usize, usize) + Sync,
 ) -> Result<Report, DatasetError> {
+    let options = &OpenOptions { details: true, ..options.clone() };
     dataset::on_threads(options.threads, || {
         let (splits, absent) = match dataset::survey(path, options) {
             Err(DatasetError::Data(faults)) => return Ok(Report { faults, ..Report::default() }),
@@ -82,6 +83,12 @@ pub fn check(
             faults.extend(decoded.flat_map(|scan| scan.faults.clone()));
             summaries.push(SplitSummary::of(split, faults.len() > before));
         }
+        // Outlines and keypoints that the recipe does not take stop no loader, and it mends none.
+        let is_warning = |fault: &Fault| {
+            use FaultKind::{BadKeypoints, BadOutline, StrayKeypoint, StrayOutline};
+            matches!(fault.kind, BadOutline | BadKeypoints | StrayOutline | StrayKeypoint)
+        };
+        let (odd_details, mended): (Vec<_>, Vec<_>) = mended.into_iter().partition(is_warning);
         let mut formats: Vec<_> = splits.iter().map(|split| split.format).collect();
         formats.dedup();
         let [box_sizes, box_ratios, image_ratios] =
@@ -90,14 +97,16 @@ pub fn check(
             format: formats.join("+"),
             task: splits.iter().find(|own| own.is_labelled).map(|own| own.split.roidb.task),
             splits: summaries,
-            classes: summary::classes(&splits, &scans, preset.background),
+            classes: summary::classes(&splits, &scans, preset.targets.background),
             box_sizes,
             box_ratios,
             image_ratios,
             identical: duplicates::identical(&splits, &scans),
             overlaps: duplicates::overlaps(&splits, &scans),
             mended: distinct(mended.iter().chain(scans.iter().flat_map(|scan| &scan.mended))),
-            warnings: scans.iter().filter_map(|scan| scan.warning.clone()).collect(),
+            warnings: distinct(
+                odd_details.iter().chain(scans.iter().flat_map(|scan| &scan.warning)),
+            ),
             faults: distinct(faults.iter()),
         })
     })
@@ -107,7 +116,7 @@ pub fn check(
 fn refusals(
     Surveyed { split, is_labelled, purpose, .. }: &Surveyed,
     preset: &Preset,
-    _mended: &mut Vec<Fault>,
+    mended: &mut Vec<Fault>,
 ) -> Vec<Fault> {
     let is_for_training = *purpose == Some(Purpose::Train)
         || matches!(Name::of(&split.roidb.split).role, Some(Role::Train | Role::Trainval));
@@ -120,7 +129,11 @@ fn refusals(
         Err(Error::Dataset(DatasetError::Data(faults))) if !split.roidb.records.is_empty() => {
             faults
         }
-        _ => Vec::new(),
+        Ok(loader) => {
+            mended.extend(loader.left_out().background_boxes.iter().cloned());
+            Vec::new()
+        }
+        Err(_) => Vec::new(),
     }
 }
 

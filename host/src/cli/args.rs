@@ -11,7 +11,7 @@ use crate::{Error, Loader, LoaderOptions, OpenOptions, Preset, Roidb};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Recipe")]
-pub(super) struct RecipeArgs {
+pub(super) struct PresetArgs {
     /// A preset that `detprep recipe` lists
     #[arg(long, value_name = "NAME", default_value = DEFAULT_PRESET)]
     preset: String,
@@ -22,7 +22,7 @@ pub(super) struct RecipeArgs {
     changes: Changes,
 }
 
-impl RecipeArgs {
+impl PresetArgs {
     pub fn load(&self) -> Result<Preset, Error> {
         self.changes.apply(match &self.recipe {
             Some(file) => Preset::from_file(file)?,
@@ -62,7 +62,7 @@ pub(super) struct DatasetArgs {
     /// The classes in order, with commas between them
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     classes: Option<Vec<String>>,
-    /// voc, coco, yolo or masks, for a folder with labels in several formats
+    /// voc, coco, yolo, labelme, cvat, csv, masks or unlabelled, for a folder with labels in several formats
     #[arg(long, value_name = "NAME")]
     format: Option<String>,
     /// The worker threads [default: one a core]
@@ -77,16 +77,15 @@ impl DatasetArgs {
             split: self.split.clone(),
             classes: self.classes.clone(),
             format: self.format.clone(),
-            task: preset.task.task(),
             threads: self.threads.map(|threads| threads.get().into()),
-            ..OpenOptions::default()
+            ..preset.open_options()
         }
     }
 }
 
 #[derive(clap::Args)]
 pub(super) struct LoaderArgs {
-    /// A dataset's root, a folder of annotations, a COCO .json or a YOLO .yaml [default: a small generated one]
+    /// A dataset's root, a folder of annotations, or a .json, .yaml, .xml or .csv [default: a small generated one]
     #[arg(value_name = "DATASET")]
     pub path: Option<PathBuf>,
     /// The images in a batch [default: the recipe's]
@@ -98,7 +97,7 @@ pub(super) struct LoaderArgs {
     /// The epoch to make
     #[arg(long, value_name = "N", default_value_t = 0)]
     epoch: u64,
-    /// Take every image once in order, with no flip, crop or shuffle
+    /// Take every image once in order, with no augmentation
     #[arg(long)]
     eval: bool,
     /// Stop after this many batches
@@ -107,20 +106,20 @@ pub(super) struct LoaderArgs {
     /// Name bad images and leave them out, instead of stopping
     #[arg(long)]
     skip_bad: bool,
-    /// Memory for decoded images, so that a flipped copy is not decoded again
-    #[arg(long, value_name = "BYTES", default_value_t = 0)]
-    cache_bytes: usize,
+    /// Memory for decoded images, so that none is decoded twice [default: up to 1 GiB]
+    #[arg(long, value_name = "BYTES")]
+    cache_bytes: Option<usize>,
     #[command(flatten)]
     dataset: DatasetArgs,
     #[command(flatten)]
-    recipe: RecipeArgs,
+    recipe: PresetArgs,
 }
 
 impl LoaderArgs {
     /// The loader, and the folder of the generated dataset if it runs on that.
     pub fn open(&self) -> Result<(Loader, Option<TempDir>), Error> {
         let mut preset = self.recipe.load()?;
-        preset.batch_size = self.batch_size.map_or(preset.batch_size, NonZero::get);
+        preset.input.batch_size = self.batch_size.map_or(preset.input.batch_size, NonZero::get);
         let (path, generated) = match &self.path {
             Some(path) => (path.clone(), None),
             None => {
@@ -137,13 +136,14 @@ impl LoaderArgs {
             seed: self.seed,
             train: !self.eval,
             threads: open.threads,
-            cache_bytes: self.cache_bytes,
+            cache_bytes: self.cache_bytes.unwrap_or(LoaderOptions::AUTO_CACHE),
             skip_bad: self.skip_bad,
             ..LoaderOptions::default()
         };
         options.check()?;
         let mut loader = Loader::new(Roidb::open(&path, &open)?, &preset, &options)?;
         loader.set_epoch(self.epoch);
+        loader.goes_on = false;
         Ok((loader, generated))
     }
 }

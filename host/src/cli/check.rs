@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::args::{DatasetArgs, RecipeArgs};
+use super::args::{DatasetArgs, PresetArgs};
 use super::{BAD_DATA, SUCCESS, print, progress_bar};
 use crate::Error;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A dataset's root, a folder of annotations, a COCO .json or a YOLO .yaml
+    /// A dataset's root, a folder of annotations, or a .json, .yaml, .xml or .csv
     #[arg(value_name = "DATASET")]
     path: PathBuf,
     /// Print one JSON object, for scripts
@@ -20,7 +20,7 @@ pub(super) struct Args {
     #[command(flatten)]
     dataset: DatasetArgs,
     #[command(flatten)]
-    recipe: RecipeArgs,
+    recipe: PresetArgs,
 }
 
 pub(super) fn run(args: &Args) -> Result<u8, Error> {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::args::RecipeArgs;
+use super::args::PresetArgs;
 use super::{SUCCESS, print};
 use crate::fault::printable;
 use crate::output::write_whole;
@@ -10,13 +10,13 @@ use crate::{Error, Preparer};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A JPEG, PNG, BMP or WebP file
+    /// A JPEG, PNG, BMP, WebP or TIFF file
     file: PathBuf,
     /// The safetensors file to write, as a batch of one
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     #[command(flatten)]
-    recipe: RecipeArgs,
+    recipe: PresetArgs,
 }
 
 pub(super) fn run(args: &Args) -> Result<u8, Error> {
@@ -28,7 +28,7 @@ pub(super) fn run(args: &Args) -> Result<u8, Error> {
         return Err(Error::Usage(format!("--out would replace the image {}", args.file.display())));
     }
     let batch = Preparer::default().file(&args.file, &args.recipe.load()?)?;
-    write_whole(&args.out, |file| batch.write(&[], file))?;
+    write_whole(&args.out, |file| batch.write(&[], file)).map_err(Error::output(&args.out))?;
     let (plan, data) = (batch.plans[0], &batch.data);
     let (source, resized) = (plan.source(), plan.resized());
     let (file, out) = (args.file.display(), args.out.display());

@@ -44,7 +44,11 @@ enum Command {
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     let command = match Command::try_parse_from(args) {
         Ok(command) => command,
-        Err(message) => return message.print().map_or(BAD_DATA, |()| message.exit_code() as u8),
+        Err(message) => {
+            let is_unwritten =
+                message.print().is_err_and(|error| error.kind() != io::ErrorKind::BrokenPipe);
+            return if is_unwritten { BAD_DATA } else { message.exit_code() as u8 };
+        }
     };
     let outcome = match command {
         Command::Batches(args) => batches::run(&args),
@@ -61,11 +65,14 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     })
 }
 
-/// Like `print!`, but a closed pipe or a full disk is an error and not a panic.
+/// Like `print!`, but a full disk is an error, and a reader that has left changes nothing.
 fn print(text: impl Display) -> Result<(), Error> {
     let mut out = io::BufWriter::new(io::stdout().lock());
     write!(out, "{text}")
         .and_then(|()| out.flush())
+        .or_else(
+            |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
+        )
         .map_err(Error::output("standard output".as_ref()))
 }
 

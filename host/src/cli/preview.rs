@@ -33,7 +33,7 @@ pub(super) fn run(args: &Args) -> Result<u8, Error> {
             break;
         }
     }
-    write_whole(&args.out, |file| sheet.write(file))?;
+    write_whole(&args.out, |file| sheet.write(file)).map_err(Error::output(&args.out))?;
     print(Report {
         dataset: args.loader.path.as_deref(),
         loader: &loader,

@@ -51,7 +51,7 @@ impl Display for Report<'_> {
                 &format!("{} (--set {key}=true brings them in)", count(number, one, many)),
             )?;
         }
-        for (kind, faults) in by_kind(&roidb.mended) {
+        for (kind, faults) in by_kind(&self.loader.mended()) {
             line(
                 "Mended",
                 &format!("{}: {} (`detprep check` names them)", kind.description(), faults.len()),
@@ -70,6 +70,15 @@ impl Display for Report<'_> {
             summary.lost.iter().try_for_each(|lost| line("", lost))?;
         }
 
+        if summary.dropped > 0 {
+            line(
+                "Dropped",
+                &format!(
+                    "{} that augmentation cut off or left as slivers",
+                    count(summary.dropped, "object", "objects")
+                ),
+            )?;
+        }
         let padding = 100.0 * summary.padding_share();
         line("Padding", &format!("{padding:.1}% of the pixels"))?;
         if let Some(elapsed) = self.elapsed {

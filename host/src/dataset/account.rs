@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use rayon::prelude::*;
 
 use super::formats::reading::{Reading, Standing};
-use super::formats::{is_class_file, what_is_read};
+use super::formats::{is_class_file, is_config, what_is_read};
 use super::locate::Located;
 use super::syntax::text;
 use super::tree::{FileId, Kind, Name, Named, Site, split_extension};
@@ -79,7 +79,7 @@ pub fn account(Located { site, passed_over, .. }: &Located, reading: &Reading) -
             let split = site.position(file).place.split.as_ref();
             split.is_some_and(|split| split.role == files.folders[*folder].name.role)
         }
-        Named::File(path) if super::tree::has_extension(path, "json") => {
+        Named::File(path) if !is_config(path) => {
             files.is_image(file) && fertile.contains(&files.folder_of(file))
         }
         Named::Labels(folder) => {

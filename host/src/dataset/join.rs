@@ -28,6 +28,20 @@ impl Roidb {
         let mut parts = parts.into_iter().zip(names);
         let (mut joined, _) = parts.next().ok_or_else(|| refusal("no datasets"))?;
         for (part, name) in parts {
+            joined.skeleton = match (joined.skeleton, part.skeleton) {
+                (Some(own), Some(other))
+                    if own.names.len() != other.names.len()
+                        || own
+                            .mirror
+                            .as_ref()
+                            .zip(other.mirror.as_ref())
+                            .is_some_and(|(own, other)| own != other) =>
+                {
+                    return Err(refusal("datasets with different keypoints"));
+                }
+                (own, other) => own.or(other),
+            };
+            joined.targets.retain(|target| part.targets.contains(target));
             let splits = [joined.split, part.split].into_iter().filter(|split| !split.is_empty());
             joined.split = splits.collect::<Vec<_>>().join("+");
             joined.records.extend(part.records);

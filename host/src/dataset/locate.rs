@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::OpenOptions;
-use super::formats::{FORMATS, Format, UNLABELLED, is_class_file};
+use super::formats::{FORMATS, Format, UNLABELLED, is_class_file, is_config};
 use super::roidb::Task;
 use super::tree::{FileId, Filter, FolderId, Inventory, Kind, Name, Named, Site, around, text_of};
 use crate::fault::{DatasetError, Fault, FaultKind, quoted, some_of};
@@ -31,7 +31,7 @@ pub fn locate(path: &Path, options: &OpenOptions) -> Result<Located, DatasetErro
         return by_file(path, options);
     }
     let mut site = survey(path, path, &|_, _| true, options)?;
-    let mut findings = find(&site);
+    let mut findings = find(&site, options);
     // The folder above may be anything, so where it leaves a choice, it is not the dataset.
     if options.format.as_deref() != Some(UNLABELLED.name)
         && let Some((site, findings)) = as_part(&site, options)
@@ -42,7 +42,7 @@ pub fn locate(path: &Path, options: &OpenOptions) -> Result<Located, DatasetErro
     let home = home(&site, &findings, options)?;
     if home != site.home {
         site.settle_in(home);
-        findings = find(&site);
+        findings = find(&site, options);
     }
     choose(site, findings, options)
 }
@@ -54,15 +54,28 @@ fn survey(path: &Path, root: &Path, enters: Filter, options: &OpenOptions) -> Re
     Ok(Site::new(path.into(), files, Named::Root, images))
 }
 
-fn find(site: &Site) -> Findings {
-    FORMATS.iter().map(|&format| (format, (format.find)(site))).collect()
+fn find(site: &Site, options: &OpenOptions) -> Findings {
+    let search = |format: &&'static Format| (*format, (format.find)(site));
+    let mut findings: Findings =
+        FORMATS.iter().filter(|format| !format.gives_way).map(search).collect();
+    let serves = |(format, found): &(&Format, Vec<_>)| {
+        // A description alone, with no file of rows, has no labels.
+        let has_labels = found.iter().any(|&file| !is_config(Path::new(&*site.files.name(file))));
+        has_labels
+            && is_allowed(format, options)
+            && options.task.is_none_or(|task| task == format.task)
+    };
+    if matches!(site.named, Named::File(_)) || !findings.iter().any(serves) {
+        findings.extend(FORMATS.iter().filter(|format| format.gives_way).map(search));
+    }
+    findings
 }
 
 fn by_file(path: &Path, options: &OpenOptions) -> Result<Located, DatasetError> {
     let reach =
         FORMATS.iter().find_map(|&format| Some((format, (format.reach)(path).transpose()?)));
     let Some((format, reach)) = reach else {
-        let message = "a dataset is a folder, a COCO .json, or a YOLO .yaml that names its images";
+        let message = "a dataset is a folder, a COCO .json, a CVAT .xml, a .csv, or a YOLO .yaml that names its images";
         return Err(Fault::new(FaultKind::Layout, path, message).into());
     };
     let reach = reach?;
@@ -74,7 +87,7 @@ fn by_file(path: &Path, options: &OpenOptions) -> Result<Located, DatasetError> 
     let images = options.images.as_ref().map(|images| files.include(images)).transpose()?;
     let site = Site::new(path.into(), files, Named::File(path.into()), images);
     check_task(path, format, options)?;
-    let mut findings = find(&site);
+    let mut findings = find(&site, options);
     let own = findings.iter().position(|(other, _)| other.name == format.name);
     let found = own.map(|at| findings.remove(at).1).unwrap_or_default();
     let passed_over = findings.into_iter().flat_map(|(_, files)| files).collect();
@@ -104,12 +117,12 @@ fn as_part(own: &Site, options: &OpenOptions) -> Option<(Site, Findings)> {
         let enters = |folder: &Path, depth| depth > up - split || is_usual(name(folder));
         let mut site = survey(&own.path, &way[up], &enters, options).ok()?;
         site.named = Named::Split(site.files.folder_at(&way[split])?);
-        let findings = find(&site);
+        let findings = find(&site, options);
         let role_at = |file| site.position(file).place.split.as_ref().and_then(|split| split.role);
         let is_of_split = |&file: &FileId| {
             role_at(file) == role
                 || site.files.images_named_like(file).any(|image| role_at(image) == role)
-                || site.files.has_extension(file, "json")
+                || ["json", "csv"].iter().any(|extension| site.files.has_extension(file, extension))
                     && Name::of(&site.files.stem(file)).role == role
         };
         return findings
@@ -142,7 +155,7 @@ fn as_part(own: &Site, options: &OpenOptions) -> Option<(Site, Findings)> {
     };
     let mut site = survey(&own.path, &way[1], &enters, options).ok()?;
     site.named = Named::Labels(site.files.folder_at(&own.path)?);
-    let findings = find(&site);
+    let findings = find(&site, options);
     findings.iter().any(|(_, files)| !files.is_empty()).then_some((site, findings))
 }
 
@@ -219,7 +232,8 @@ fn choose(site: Site, findings: Findings, options: &OpenOptions) -> Result<Locat
         }
     };
     if !site.files.files().any(|file| site.may_be_image(file) && site.files.is_image(file)) {
-        let is_label = |&&file: &&FileId| site.is_among_labels(file);
+        // A LabelMe file may hold its image.
+        let is_label = |&&file: &&FileId| site.is_among_labels(file) && format.name != "labelme";
         if let Some(&label) = found.iter().find(is_label) {
             let labels = site.files.folders[site.files.folder_of(label)].path.display();
             return ask(format!(
@@ -227,7 +241,7 @@ fn choose(site: Site, findings: Findings, options: &OpenOptions) -> Result<Locat
             ));
         } else if found.is_empty() {
             let unlisted = site.files.folders.iter().find_map(|folder| folder.unlisted.clone());
-            let message = "no Pascal VOC, COCO or YOLO labels and no images are in this folder";
+            let message = "no labels and no images are in this folder";
             return Err(unlisted
                 .unwrap_or(Fault::new(FaultKind::Layout, &site.path, message))
                 .into());

@@ -76,7 +76,9 @@ impl Numbering {
         }
         let names: Vec<_> =
             counts.values().map(|(name, uses)| format!("{} ({uses})", quoted(name))).collect();
-        let message = format!("these names are not in {}: {}", self.list, names.join(", "));
+        let advice = "a list names every class, and `map_classes` drops those that are not wanted";
+        let message =
+            format!("these names are not in {}: {}; {advice}", self.list, names.join(", "));
         (!names.is_empty()).then(|| Fault::new(FaultKind::UnknownClass, path, message))
     }
 }

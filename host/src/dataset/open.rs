@@ -7,7 +7,7 @@ use super::formats::UNLABELLED;
 use super::formats::reading::Standing;
 use super::join;
 use super::purpose::{Purpose, Serves};
-use super::roidb::{Roidb, Task};
+use super::roidb::{Roidb, Target, Task};
 use super::select::Selection;
 use super::source::{Inspected, Source};
 use super::splits::Choice;
@@ -30,15 +30,20 @@ pub struct OpenOptions {
     pub purpose: Purpose,
     /// The labels to read. Without one: boxes where the dataset has them, else masks.
     pub task: Option<Task>,
-    /// `voc`, `coco`, `yolo`, `masks` or `unlabelled`, for a folder that holds labels in several formats.
+    /// What each object must have besides its box. [`Preset::open_options`](crate::Preset::open_options) fills it in.
+    pub targets: Vec<Target>,
+    /// Also read the outlines and keypoints that `targets` does not ask for, where they are sound.
+    pub details: bool,
+    /// `voc`, `coco`, `yolo`, `labelme`, `cvat`, `csv`, `masks` or `unlabelled`, for a folder that
+    /// holds labels in several formats.
     pub format: Option<String>,
     /// The threads to open with. They end before `open` returns. Without a number: one a core.
     pub threads: Option<usize>,
 }
 
 impl Roidb {
-    /// Opens a dataset's root, a folder of annotations or of plain images, a COCO `.json` or a
-    /// YOLO `.yaml`. A `+` between paths joins datasets.
+    /// Opens a dataset's root, a folder of annotations or of plain images, a COCO `.json`, a
+    /// CVAT `.xml`, a `.csv` or a YOLO `.yaml`. A `+` between paths joins datasets.
     ///
     /// This reads the annotations and the header of each image. It never writes. The records keep
     /// `path` as it is given, so pass an absolute one if the working folder may change.
@@ -91,6 +96,62 @@ impl Dataset {
         })
     }
 
+    /// Puts datasets one after another, as [`Roidb::join`] does. Beside one that has splits, one
+    /// that has none is for training.
+    pub fn join(parts: &[&Self]) -> Result<Self, DatasetError> {
+        let is_whole = |part: &Self| {
+            part.train.as_ref().is_ok_and(|train| !matches!(train.serves, Serves::Only(_)))
+        };
+        if parts.iter().all(|part| is_whole(part)) {
+            let parts = parts.iter().map(|part| part.main().map(|roidb| Roidb::clone(roidb)));
+            return Roidb::join(parts.collect::<Result<_, _>>()?).map(Self::from);
+        }
+        let join = |purpose| {
+            // One with nothing for the purpose still brings its classes.
+            let own = |part: &&Self| match part.roidb(purpose) {
+                Ok(roidb) if purpose == Purpose::Train || !is_whole(part) => {
+                    Ok(Roidb::clone(roidb))
+                }
+                Err(error @ DatasetError::Data(_)) => Err(error),
+                _ => Ok(Roidb { split: String::new(), ..part.any()?.with_records(Vec::new()) }),
+            };
+            let joined = Roidb::join(parts.iter().map(own).collect::<Result<_, _>>()?)?;
+            let lack = || {
+                DatasetError::Usage(format!(
+                    "none of the joined datasets has a split for {purpose}"
+                ))
+            };
+            (!joined.records.is_empty())
+                .then(|| Arc::new(Roidb { serves: Serves::Only(purpose), ..joined }))
+                .ok_or_else(lack)
+        };
+        let main = if parts.iter().all(|part| part.main == Purpose::Eval) {
+            Purpose::Eval
+        } else {
+            Purpose::Train
+        };
+        let this = Self { train: join(Purpose::Train), eval: join(Purpose::Eval), main };
+        this.any().map(drop).map(|()| this)
+    }
+
+    /// Changes the images for both purposes alike.
+    pub fn map(
+        &self,
+        change: impl Fn(&Roidb) -> Result<Roidb, DatasetError>,
+    ) -> Result<Self, DatasetError> {
+        let changed = |purpose| change(self.roidb(purpose)?).map(Arc::new);
+        let (train, is_one) = (
+            changed(Purpose::Train),
+            matches!((&self.train, &self.eval), (Ok(a), Ok(b)) if Arc::ptr_eq(a, b)),
+        );
+        let this = Self {
+            eval: if is_one { train.clone() } else { changed(Purpose::Eval) },
+            train,
+            main: self.main,
+        };
+        this.any().map(drop).map(|()| this)
+    }
+
     /// The images for `purpose`, or why a loader cannot have them.
     pub fn roidb(&self, purpose: Purpose) -> Result<&Arc<Roidb>, DatasetError> {
         let roidb = if purpose == Purpose::Train { &self.train } else { &self.eval };
@@ -114,10 +175,18 @@ impl Dataset {
             (&mut self.train, other.any().map(|other| &other.serves))
             && matches!(own.serves, Serves::First(_))
         {
+            // With no other owner, the roidb is not copied.
             self.eval = Err(DatasetError::Usage(String::new()));
             Arc::make_mut(own).serves = Serves::First(first.clone());
             self.eval = Ok(own.clone());
         }
+    }
+}
+
+impl From<Roidb> for Dataset {
+    fn from(roidb: Roidb) -> Self {
+        let roidb = Ok(Arc::new(roidb));
+        Self { train: roidb.clone(), eval: roidb, main: Purpose::Train }
     }
 }
 

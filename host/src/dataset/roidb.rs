@@ -4,11 +4,14 @@ use std::path::{Path, PathBuf};
 
 use detprep_core::{BBox, Size};
 
+pub use super::detail::{Detail, Skeleton, Target};
 use super::ids;
+pub use super::outline::{Outline, Runs};
 use super::purpose::Serves;
 use super::tree::text_of;
 pub use crate::fault::SourceId;
 use crate::fault::{Fault, FaultKind};
+pub use crate::file::Blob;
 pub use crate::image::Mask;
 use crate::image::{Decoder, Pixels};
 
@@ -27,6 +30,10 @@ pub struct Roidb {
     pub records: Vec<Record>,
     /// Whether the labels are boxes or masks.
     pub task: Task,
+    /// The labels that were asked for when it was opened.
+    pub targets: Vec<Target>,
+    /// The keypoints of its objects, if those were read.
+    pub skeleton: Option<Skeleton>,
     /// The name of the split, with `+` between those that were joined.
     pub split: String,
     /// The faults that were mended while opening.
@@ -53,6 +60,8 @@ impl Roidb {
             split,
             mended,
             skipped,
+            targets: Vec::new(),
+            skeleton: None,
             listed_background: None,
             serves: Serves::Any,
         }
@@ -87,7 +96,7 @@ impl Roidb {
 }
 
 /// What a dataset's labels are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Task {
     /// Boxes.
@@ -100,19 +109,45 @@ pub enum Task {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Record {
-    /// The image file.
+    /// The image file or, if the image is no file of its own, what messages call it.
     pub path: PathBuf,
+    /// Where its bytes are.
+    pub blob: Blob,
     /// The source's own id of the image.
     pub id: SourceId,
     /// The upright size, after EXIF orientation.
     pub size: Size,
     /// The objects, in the annotation's order.
     pub objects: Vec<Object>,
+    /// The details of each object. It is empty unless they were asked for.
+    pub details: Vec<Detail>,
     /// The segmentation mask, which [`read_mask`](Self::read_mask) reads.
     pub mask: Option<Mask>,
 }
 
 impl Record {
+    /// A record that stands for pixels from elsewhere.
+    pub(crate) fn unlabelled(size: Size) -> Self {
+        let (path, blob, objects, details, mask) = Default::default();
+        Self { path, blob, id: SourceId::Number(0), size, objects, details, mask }
+    }
+
+    /// The outline of the object at `index`, if it has one that was read.
+    pub fn outline(&self, index: usize) -> Option<&Outline> {
+        self.details.get(index)?.outline.as_ref()
+    }
+
+    /// Its keypoints, likewise.
+    pub fn keypoints(&self, index: usize) -> &[[f32; 3]] {
+        self.details.get(index).map_or(&[], |detail| &detail.keypoints)
+    }
+
+    /// The bytes of the image's file.
+    pub fn bytes(&self) -> Result<Vec<u8>, Fault> {
+        let mut bytes = Vec::new();
+        self.blob.read(&self.path, &mut bytes).map(|()| bytes)
+    }
+
     /// Decodes the image, which must still have the record's size.
     pub fn read<'a>(&self, decoder: &'a mut Decoder) -> Result<Pixels<'a>, Fault> {
         self.read_mending(decoder, &mut Vec::new())
@@ -123,7 +158,7 @@ impl Record {
         decoder: &'a mut Decoder,
         mended: &mut Vec<Fault>,
     ) -> Result<Pixels<'a>, Fault> {
-        let pixels = decoder.read_mending(&self.path, mended)?;
+        let pixels = decoder.read_mending(&self.blob, &self.path, mended)?;
         if pixels.size != self.size {
             let message = format!(
                 "it was {} when the dataset was opened, and is now {}",

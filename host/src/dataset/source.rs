@@ -7,15 +7,17 @@ use rayon::prelude::*;
 
 use super::account::{Leftovers, account};
 use super::classes;
-use super::formats::reading::{ClassList, Entry, Reading, Split};
-use super::formats::{Format, Request, UNLABELLED};
+use super::detail::{Need, Skeleton, Wanted};
+use super::formats::reading::{ClassList, Entry, Reading, Split, Standing};
+use super::formats::{Format, Request, UNLABELLED, is_config};
 use super::locate::locate;
 use super::numbering::{Numbering, number};
 use super::roidb::{Record, Roidb, Task};
-use super::tree::{Name, Named, has_extension};
-use super::validate::{refuse_fractions, validate};
+use super::tree::{Name, Named};
+use super::validate::{Rules, refuse_fractions, validate};
 use super::{OpenOptions, ids};
 use crate::fault::{DatasetError, Fault, FaultKind};
+use crate::file::limits;
 
 pub struct Source {
     pub path: PathBuf,
@@ -28,6 +30,8 @@ pub struct Source {
     /// With no records: the classes and all else that the splits share.
     pub blank: Roidb,
     numbering: Numbering,
+    rules: Rules,
+    has_given_classes: bool,
 }
 
 /// One or more splits of a source, with everything that is wrong with them.
@@ -47,10 +51,11 @@ pub struct Inspected {
 impl Source {
     pub fn read(path: &Path, options: &OpenOptions) -> Result<Self, DatasetError> {
         let classes = options.classes.as_deref().map(classes::checked).transpose()?;
-        let request = Request { split: options.split.as_deref(), classes };
+        let wanted = Wanted::new(&options.targets, options.details);
+        let request = Request { split: options.split.as_deref(), classes, wanted };
         let located = locate(path, options)?;
         let (site, format) = (&located.site, located.format);
-        let mut reading = (format.read)(site, &located.found, request)?;
+        let reading = (format.read)(site, &located.found, request)?;
         let mut leftovers = account(&located, &reading);
         let has_labels =
             |entry: &Entry| !entry.labels.is_empty() || format.task == Task::Segmentation;
@@ -61,17 +66,56 @@ impl Source {
         }
         let named_split = match &site.named {
             Named::Split(folder) => Some(site.files.folder_name(*folder).into()),
-            Named::File(file) if has_extension(file, "json") => {
+            Named::File(file)
+                if !is_config(file)
+                    && reading
+                        .splits
+                        .iter()
+                        .filter(|split| split.standing != Standing::OnRequest)
+                        .count()
+                        <= 1 =>
+            {
                 reading.splits.first().map(|split| split.name.clone())
             }
             _ => None,
         };
+        Ok(Self { named_split, leftovers, ..Self::new(path, format, reading, options)? })
+    }
+
+    /// The dataset that `reading` states.
+    pub fn new(
+        path: &Path,
+        format: &'static Format,
+        mut reading: Reading,
+        options: &OpenOptions,
+    ) -> Result<Self, DatasetError> {
+        let classes = options.classes.as_deref().map(classes::checked).transpose()?;
         let list = classes
             .map(|names| ClassList { names: names.into(), file: None })
             .or(reading.classes.take());
         let (numbering, mut blank) = number(&mut reading, list, format.task);
-        let Reading { entries, splits, mended, .. } = reading;
-        blank.mended = mended;
+        let Reading { entries, splits, mended, skeleton, .. } = reading;
+
+        let wanted = Wanted::new(&options.targets, options.details);
+        let stated = entries
+            .iter()
+            .flat_map(|entry| &entry.labels)
+            .filter_map(|label| label.stated.as_ref());
+        let mut counts =
+            stated.filter_map(|stated| Some(stated.keypoints.as_ref()?.as_ref().ok()?.len()));
+        let undeclared = || counts.find(|&count| count > 0).map(Skeleton::numbered);
+        let skeleton = wanted.has_keypoints().then(|| skeleton.or_else(undeclared)).flatten();
+        let keypoints = skeleton.as_ref().map_or(0, |skeleton| skeleton.names.len());
+        if wanted.keypoints == Need::Required && !(1..=limits::KEYPOINTS).contains(&keypoints) {
+            let message = format!(
+                "the recipe's targets need 1 to {} keypoints, and it has {keypoints}",
+                limits::KEYPOINTS
+            );
+            return Err(Fault::new(FaultKind::BadKeypoints, path, message).into());
+        }
+        (blank.mended, blank.skeleton, blank.targets) = (mended, skeleton, options.targets.clone());
+        let (named_split, leftovers) = Default::default();
+        let rules = Rules { wanted, keypoints };
         Ok(Self {
             path: path.into(),
             format,
@@ -81,6 +125,8 @@ impl Source {
             entries,
             blank,
             numbering,
+            rules,
+            has_given_classes: classes.is_some(),
         })
     }
 
@@ -110,8 +156,10 @@ impl Source {
         roidb.mended.extend(unused.map(|(_, fault)| fault.clone()));
         let labels = || members.iter().flat_map(|&at| &self.entries[at].labels);
         faults.extend(refuse_fractions(members.iter().map(|&at| &self.entries[at])));
-        let is_unreadable = !faults.is_empty();
-        faults.extend(self.numbering.unknown_names(labels(), &self.path));
+        let unknown = self.numbering.unknown_names(labels(), &self.path);
+        // The user's own list was most likely meant as a filter, which must not cost whole images.
+        let is_unreadable = !faults.is_empty() || unknown.is_some() && self.has_given_classes;
+        faults.extend(unknown);
         let polygons = labels().filter(|label| label.is_polygon).count();
         if self.format.name != UNLABELLED.name
             && !members.is_empty()
@@ -135,7 +183,7 @@ impl Source {
         }
         let mut inspected =
             Inspected { roidb, faults, refused: Vec::new(), is_unreadable, polygons };
-        inspected.admit(entries, &self.numbering, chosen.len() > 1, &self.path);
+        inspected.admit(entries, self, chosen.len() > 1);
         inspected
     }
 
@@ -178,9 +226,11 @@ impl Inspected {
         self.roidb.records.iter().chain(&self.refused)
     }
 
-    fn admit(&mut self, entries: Vec<Entry>, numbering: &Numbering, is_joined: bool, path: &Path) {
-        let verdicts: Vec<_> =
-            entries.into_par_iter().map(|entry| validate(entry, numbering)).collect();
+    fn admit(&mut self, entries: Vec<Entry>, source: &Source, is_joined: bool) {
+        let verdicts: Vec<_> = entries
+            .into_par_iter()
+            .map(|entry| validate(entry, &source.numbering, source.rules))
+            .collect();
         self.roidb.records.reserve_exact(verdicts.len());
         for verdict in verdicts {
             match verdict.faults.first() {
@@ -201,6 +251,6 @@ impl Inspected {
                     .is_none_or(|other| other != record.objects)
             });
         }
-        self.roidb.keep_ids_apart(path);
+        self.roidb.keep_ids_apart(&source.path);
     }
 }

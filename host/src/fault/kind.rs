@@ -40,7 +40,12 @@ fault_kinds! {
     SizeMismatch => "recorded size is not the image's",
     BadImage => "image cannot be decoded",
     BadMask => "mask cannot be used",
+    BadOutline => "polygon or run-length mask cannot be used",
+    BadKeypoints => "keypoints cannot be used",
     // These are mended.
+    StrayOutline => "polygon does not match its box",
+    StrayKeypoint => "keypoint outside the image",
+    UnusedShape => "shape with no area or no class left out",
     ClippedBox => "box clipped to the image",
     EmptyBox => "empty box dropped",
     BackgroundBox => "background box dropped",

@@ -16,9 +16,17 @@ pub const LIST_BYTES: u64 = 1024 * MIB;
 pub const JSON_BYTES: u64 = 32 * 1024 * MIB;
 /// Bytes in one image, annotation or category of a COCO file.
 pub const JSON_ENTRY_BYTES: u64 = 64 * MIB;
+/// Bytes in a CSV file or a CVAT file.
+pub const DOCUMENT_BYTES: u64 = 4096 * MIB;
+/// Bytes in one row of a CSV file.
+pub const ROW_BYTES: usize = 1 << 20;
+/// Bytes in a LabelMe file, which may hold its image.
+pub const LABELME_BYTES: u64 = 256 * MIB;
+/// Keypoints of one object.
+pub const KEYPOINTS: usize = 10_000;
 /// Levels of nesting in an XML or YAML file, and of folders.
 pub const NESTING: usize = 64;
-/// Elements in one image's XML file.
+/// Elements in one image's XML file, or in one image of a CVAT file.
 pub const XML_ELEMENTS: usize = 500_000;
 /// Rows in one YOLO label file, without repeats.
 pub const YOLO_ROWS: usize = 100_000;

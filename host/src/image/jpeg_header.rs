@@ -32,7 +32,11 @@ pub(super) fn header(file: &[u8]) -> Result<Option<Header>, Refusal> {
             (0xc9..=0xcf, _) => return Err(unsupported("arithmetic-coded")),
             (START_OF_SCAN, _) => {
                 let size = size.ok_or_else(|| Refusal::bad("the JPEG has no frame header"))?;
-                return Header::checked(size, exif).map(Some);
+                return Header::checked(
+                    size,
+                    exif.map(super::Orientation::from_exif).unwrap_or_default(),
+                )
+                .map(Some);
             }
             _ => {}
         }

@@ -12,10 +12,10 @@ use std::fs::File;
 use std::io::{BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
-use detprep_core::{MAX_SIDE, Size};
+use detprep_core::{MAX_SIDE, PixelFormat, Size};
 
 use crate::fault::{Fault, FaultKind};
-use crate::file::{self, limits};
+use crate::file::{Blob, limits};
 
 pub(crate) use mask::{Coding, MaskError, mask_values};
 pub use mask::{IGNORED, Mask, voc_colour};
@@ -31,6 +31,13 @@ pub enum Colours {
 }
 
 impl Colours {
+    pub(crate) const fn format(self) -> PixelFormat {
+        match self {
+            Self::Gray => PixelFormat::Gray8,
+            Self::Rgb => PixelFormat::Rgb888,
+        }
+    }
+
     /// The bytes in a pixel.
     pub const fn count(self) -> usize {
         match self {
@@ -66,7 +73,20 @@ impl Header {
         File::open(path).map_err(Refusal::from).and_then(Self::of).map_err(|why| why.of(path))
     }
 
-    fn of(mut file: File) -> Result<Self, Refusal> {
+    /// The same for an image that may be no file of its own.
+    pub(crate) fn of_blob(blob: &Blob, path: &Path) -> Result<Self, Fault> {
+        if blob.is_file() {
+            return Self::read(path);
+        }
+        let mut extracted = Vec::new();
+        let bytes = match blob.in_memory() {
+            Some(bytes) => bytes,
+            None => blob.read(path, &mut extracted).map(|()| &extracted[..])?,
+        };
+        Self::of(Cursor::new(bytes)).map_err(|why| why.of(path))
+    }
+
+    fn of(mut file: impl Read + Seek) -> Result<Self, Refusal> {
         let mut start = Vec::new();
         // Thumbnails and colour profiles can make a JPEG's header of any length.
         for more in [1 << 12, 1 << 16, 1 << 20, limits::JPEG_HEADER_BYTES] {
@@ -84,7 +104,7 @@ impl Header {
     }
 
     /// The one gate before any decoder allocates.
-    fn checked(stored: Size, exif: Option<&[u8]>) -> Result<Self, Refusal> {
+    fn checked(stored: Size, orientation: Orientation) -> Result<Self, Refusal> {
         if stored.area() == 0 {
             return Err(Refusal::bad(format!("its size is {stored}")));
         }
@@ -94,7 +114,7 @@ impl Header {
                 format!("{stored} is past the limit of {pixels} pixels, or {MAX_SIDE} a side");
             return Err(Refusal { kind: FaultKind::TooLarge, message });
         }
-        Ok(Self { stored, orientation: exif.map(Orientation::from_exif).unwrap_or_default() })
+        Ok(Self { stored, orientation })
     }
 
     /// The size after orientation.
@@ -120,18 +140,19 @@ struct Stored {
 }
 
 impl Decoder {
-    /// Decodes a JPEG, PNG, BMP or WebP file.
+    /// Decodes a JPEG, PNG, BMP, WebP or TIFF file.
     pub fn read(&mut self, path: &Path) -> Result<Pixels<'_>, Fault> {
-        self.read_mending(path, &mut Vec::new())
+        self.read_mending(&Blob::default(), path, &mut Vec::new())
     }
 
     /// The same, and adds to `mended` what was wrong with a file that gave all its pixels.
     pub(crate) fn read_mending(
         &mut self,
+        blob: &Blob,
         path: &Path,
         mended: &mut Vec<Fault>,
     ) -> Result<Pixels<'_>, Fault> {
-        file::read(path, limits::IMAGE_BYTES, &mut self.file)?;
+        blob.read(path, &mut self.file)?;
         let stored = if self.file.starts_with(jpeg_header::SIGNATURE) {
             jpeg::decode(&self.file, &mut self.stored)
         } else {

@@ -24,7 +24,10 @@ impl Orientation {
         let tag = fields.and_then(|fields| {
             fields.get_field(exif::Tag::Orientation, exif::In::PRIMARY)?.value.get_uint(0)
         });
-        let tag = tag.unwrap_or(1);
+        Self::from_tag(tag.unwrap_or(1))
+    }
+
+    pub(super) fn from_tag(tag: u32) -> Self {
         Self {
             mirror_x: matches!(tag, 2 | 3 | 7 | 8),
             mirror_y: matches!(tag, 3 | 4 | 6 | 7),
@@ -45,8 +48,14 @@ impl Orientation {
         if self.transpose { [y1, x1, y2, x2] } else { [x1, y1, x2, y2] }
     }
 
+    /// The upright place of a point on the stored pixels.
+    pub(crate) fn point(self, stored: Size, [x, y]: [f64; 2]) -> [f64; 2] {
+        let [x, y, ..] = self.corners(stored, [x, y, x, y]);
+        [x, y]
+    }
+
     /// Writes the pixels `from`, which have the size `stored`, upright into `to`.
-    pub(super) fn turn(self, stored: Size, colours: Colours, from: &[u8], to: &mut [u8]) {
+    pub(crate) fn turn(self, stored: Size, colours: Colours, from: &[u8], to: &mut [u8]) {
         match colours {
             Colours::Gray => self.turn_pixels(stored, from, to),
             Colours::Rgb => self.turn_pixels(stored, from.as_chunks::<3>().0, to.as_chunks_mut().0),

@@ -1,11 +1,11 @@
-//! PNG, BMP and WebP, by the `image` crate.
+//! PNG, BMP, WebP and TIFF, by the `image` crate.
 
 use std::io::{self, BufRead, Seek, SeekFrom};
 
 use detprep_core::Size;
-use image::{ImageDecoder, ImageError, ImageFormat, ImageReader};
+use image::{ColorType, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
-use super::{Colours, Header, Refusal, Stored, room};
+use super::{Colours, Header, Orientation, Refusal, Stored, room};
 
 pub(super) fn header(file: impl BufRead + Seek) -> Result<Header, Refusal> {
     Ok(open(file)?.1)
@@ -39,15 +39,27 @@ fn open<'a>(
 ) -> Result<(impl ImageDecoder + 'a, Header), Refusal> {
     let start = file.fill_buf()?;
     let format = match image::guess_format(start) {
-        Ok(format @ (ImageFormat::Png | ImageFormat::Bmp | ImageFormat::WebP)) => format,
+        Ok(
+            format @ (ImageFormat::Png | ImageFormat::Bmp | ImageFormat::WebP | ImageFormat::Tiff),
+        ) => format,
         _ if start.is_empty() => return Err(Refusal::bad("the file is empty")),
-        _ => return Err(Refusal::bad("it is not a JPEG, PNG, BMP or WebP image")),
+        _ => return Err(Refusal::bad("it is not a JPEG, PNG, BMP, WebP or TIFF image")),
     };
     let late_exif = if format == ImageFormat::Png { exif_after_pixels(&mut file)? } else { None };
     let mut decoder = ImageReader::with_format(file, format).into_decoder()?;
     let (width, height) = decoder.dimensions();
-    let exif = decoder.exif_metadata().unwrap_or_default().or(late_exif);
-    let header = Header::checked(Size::new(width, height), exif.as_deref())?;
+    if matches!(decoder.color_type(), ColorType::Rgb32F | ColorType::Rgba32F) {
+        return Err(Refusal::bad(
+            "its samples are floats, which have no fixed range: save it with 8 or 16 bits",
+        ));
+    }
+    let orientation = match decoder.exif_metadata().unwrap_or_default().or(late_exif) {
+        _ if format == ImageFormat::Tiff => {
+            Orientation::from_tag(decoder.orientation()?.to_exif().into())
+        }
+        exif => exif.as_deref().map(Orientation::from_exif).unwrap_or_default(),
+    };
+    let header = Header::checked(Size::new(width, height), orientation)?;
     Ok((decoder, header))
 }
 

@@ -1,97 +1,20 @@
 //! One pass over the dataset: this rank's steps, in order.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 use std::time::Duration;
 
-use rayon::ThreadPool;
-
-use super::assemble::{Attempt, Workshop};
-use super::selection::Selection;
+use super::cache::Needs;
+use super::position::Progress;
+use super::schedule::Schedule;
+use super::step::{Job, Step};
 use super::workers::Workers;
-use super::{Loader, LoaderOptions};
-use crate::fault::{DatasetError, Fault};
-use crate::sampler::{Sample, generator};
-use crate::{Batch, Error, Summary};
-
-/// How far the consumer has come. Workers never touch it.
-pub(super) struct Progress(Mutex<Consumed>);
-
-pub(super) struct Consumed {
-    pub step: usize,
-    /// Whether the consumer has seen the epoch's end.
-    pub ended: bool,
-    pub summary: Summary,
-}
-
-impl Progress {
-    pub fn read(&self) -> MutexGuard<'_, Consumed> {
-        self.0.lock().expect("nothing panics under this lock")
-    }
-}
-
-/// What the workers share.
-struct Job {
-    selection: Arc<Selection>,
-    workshop: Arc<Workshop>,
-    options: LoaderOptions,
-    epoch: u64,
-    /// The batches of all ranks.
-    schedule: Vec<Vec<Sample>>,
-    stop: AtomicBool,
-}
-
-/// A step's batch, or the faults of a step that has no image left.
-type Step = Result<Result<Batch, Vec<Fault>>, Error>;
-
-impl Job {
-    fn step(&self, pool: &ThreadPool, step: usize) -> Step {
-        let LoaderOptions { rank, world_size, .. } = self.options;
-        let own = step * world_size + rank;
-        let mut skipped = Vec::new();
-        // Ranks must keep in step, so one that has nothing left takes a batch that follows.
-        let candidates = if world_size > 1 { self.schedule.len() } else { 1 };
-        for position in own..own + candidates {
-            if let Some(mut batch) =
-                self.sound_part(pool, position % self.schedule.len(), &mut skipped)?
-            {
-                let is_repeat = position != own || own >= self.schedule.len();
-                batch.summary.repeated = if is_repeat { batch.plans.len() } else { 0 };
-                batch.summary.skipped = skipped;
-                return Ok(Ok(batch));
-            }
-        }
-        if world_size > 1 { Err(DatasetError::Data(skipped).into()) } else { Ok(Err(skipped)) }
-    }
-
-    /// The batch at `position`, without the images that may be skipped.
-    fn sound_part(
-        &self,
-        pool: &ThreadPool,
-        position: usize,
-        skipped: &mut Vec<Fault>,
-    ) -> Result<Option<Batch>, Error> {
-        let mut samples = self.schedule[position].clone();
-        while !samples.is_empty() {
-            let rng = generator(self.options.seed, self.epoch, 1 + position as u64);
-            match self.workshop.attempt(pool, &self.selection, &samples, rng, &self.stop)? {
-                Attempt::Made(batch) => return Ok(Some(*batch)),
-                Attempt::Failed(mut faults) if !self.options.skip_bad => {
-                    return Err(faults.remove(0).1.into());
-                }
-                Attempt::Failed(faults) => {
-                    for (at, fault) in faults.into_iter().rev() {
-                        samples.remove(at);
-                        skipped.push(fault);
-                    }
-                }
-            }
-        }
-        Ok(None)
-    }
-}
+use super::{Loader, Reserves};
+use crate::batch::{Batch, Summary};
+use crate::error::Error;
+use crate::fault::Fault;
 
 /// The batches of one epoch. It ends after an error, and dropping it joins its threads.
 pub struct Epoch {
@@ -99,22 +22,26 @@ pub struct Epoch {
     progress: Arc<Progress>,
     steps_left: usize,
     named: HashSet<Fault>,
-    workers: Option<Workers<Step>>,
+    workers: Option<Workers<Result<Step, Error>>>,
 }
 
 impl Epoch {
     pub(super) fn start(loader: &Loader, epoch: u64, step: usize) -> Result<Self, Error> {
-        let job = Job {
-            selection: loader.selection.clone(),
-            workshop: loader.workshop.clone(),
-            options: loader.options.clone(),
-            epoch,
-            schedule: loader.selection.sampler.epoch(loader.options.seed, epoch),
-            stop: false.into(),
-        };
-        let consumed = Consumed { step, ended: false, summary: Summary::default() };
-        let (job, steps) = (Arc::new(job), step..loader.steps());
-        let Workshop { threads, prefetch, .. } = *job.workshop;
+        let (setup, reserves, options) =
+            (loader.setup.clone(), loader.reserves.clone(), loader.options.clone());
+        let schedule = Schedule::new(&setup, &options, epoch);
+        let window = setup.augmentation().map_or(0, |own| own.augment.traits().window);
+        // Threads work a few turns apart, so the window ends after the last of them has passed.
+        let window = if window > 0 { window + reserves.threads - 1 } else { 0 };
+        let needs =
+            Needs::new(setup.roidb.records.len(), &schedule.history, window, loader.keeps_images());
+        reserves.cache.begin(&needs, schedule.starts.get(step).copied().unwrap_or(0));
+        let Reserves { threads, prefetch, .. } = *reserves;
+        let (stop, idle_tools) = Default::default();
+        let (job, steps) = (
+            Arc::new(Job { setup, reserves, options, schedule, needs, stop, idle_tools }),
+            step..loader.steps(),
+        );
         let shared = job.clone();
         let workers = Workers::start(threads, prefetch, steps.clone(), move |pool, step| {
             shared.step(pool, step)
@@ -122,7 +49,7 @@ impl Epoch {
         .map_err(|cause| Error::Exhausted { what: format!("{threads} threads"), cause })?;
         Ok(Self {
             job,
-            progress: Arc::new(Progress(Mutex::new(consumed))),
+            progress: Arc::new(Progress::new(epoch, step)),
             steps_left: steps.len(),
             named: HashSet::new(),
             workers: Some(workers),
@@ -140,7 +67,7 @@ impl Epoch {
 
     /// Like `next`, but gives up after `patience`, so that the caller can look for signals.
     pub fn poll(&mut self, patience: Duration) -> Poll<Option<Result<Batch, Error>>> {
-        if !self.job.workshop.is_in_this_process() && self.workers.is_some() {
+        if !self.job.reserves.is_in_this_process() && self.workers.is_some() {
             self.stop();
             return Poll::Ready(Some(Err(Error::Forked)));
         }
@@ -152,8 +79,8 @@ impl Epoch {
         }
         let Some(step) = workers.next(patience) else { return Poll::Pending };
         self.steps_left -= 1;
-        let batch = match step {
-            Ok(batch) => batch,
+        let Step { batch, skipped } = match step {
+            Ok(step) => step,
             Err(error) => {
                 self.stop();
                 return Poll::Ready(Some(Err(error)));
@@ -161,24 +88,28 @@ impl Epoch {
         };
         let mut consumed = self.progress.read();
         consumed.step += 1;
-        let mut summary = match &batch {
-            Ok(batch) => batch.summary.clone(),
-            Err(skipped) => Summary { skipped: skipped.clone(), ..Summary::default() },
-        };
-        // An image fails again as its flipped copy.
-        summary.skipped.retain(|fault| self.named.insert(fault.clone()));
+        let mut summary = batch
+            .as_ref()
+            .map_or(Summary { skipped, ..Summary::default() }, |batch| batch.summary.clone());
+        // An image comes again as its flipped copy or as a partner.
+        for faults in [&mut summary.skipped, &mut summary.mended] {
+            faults.retain(|fault| self.named.insert(fault.clone()));
+        }
         consumed.summary.add(&summary);
         batch.map_or(Poll::Pending, |batch| Poll::Ready(Some(Ok(batch))))
     }
 
     fn stop(&mut self) {
         let Some(workers) = self.workers.take() else { return };
-        if !self.job.workshop.is_in_this_process() {
+        self.progress.read().is_over = true;
+        if !self.job.reserves.is_in_this_process() {
             // The threads exist only in the parent, so waiting for them would never end.
             return std::mem::forget(workers);
         }
         self.job.stop.store(true, Relaxed);
         drop(workers);
+        self.job.idle_tools.lock().expect("nothing panics under this lock").clear();
+        self.job.reserves.cache.end(&self.job.needs);
     }
 }
 

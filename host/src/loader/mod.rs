@@ -2,102 +2,68 @@
 //!
 //! A batch is a pure function of the dataset, recipe, seed, epoch, step, rank and world size.
 
-mod assemble;
 mod cache;
 mod epoch;
-mod selection;
+mod options;
+mod photos;
+mod position;
+mod prepare;
+mod schedule;
+mod setup;
 mod state;
+mod step;
 mod workers;
 
-use std::num::NonZero;
 use std::sync::Arc;
 
+use crate::batch::{LeftOut, Summary};
+use crate::dataset::roidb::{Roidb, SourceId};
+use crate::error::Error;
 use crate::fault::Fault;
-use crate::roidb::{Roidb, SourceId};
-use crate::{Error, LeftOut, Preset, Summary};
-use assemble::Workshop;
+use crate::preset::Preset;
+use crate::render::Studio;
+use cache::Cache;
 pub use epoch::Epoch;
-use epoch::Progress;
-use selection::Selection;
+pub use options::LoaderOptions;
+use position::Position;
+pub use prepare::Preparer;
+use setup::Setup;
 pub use state::State;
-
-/// The most threads that a loader may be asked for.
-const MAX_THREADS: usize = 1024;
-
-/// How to run a loader.
-#[derive(Clone, Debug)]
-pub struct LoaderOptions {
-    /// The seed of all randomness. Every rank must have the same.
-    pub seed: u64,
-    /// Without it, every image comes once in the dataset's order, with no flip, crop or shuffle.
-    pub train: bool,
-    /// The worker threads. Without a number: one a core, up to 16.
-    pub threads: Option<usize>,
-    /// Which of the `world_size` processes this is.
-    pub rank: usize,
-    /// The number of processes that share each epoch.
-    pub world_size: usize,
-    /// The memory for keeping decoded images, so that they are decoded only once.
-    pub cache_bytes: usize,
-    /// Leave out an image that fails and name it in the summary, instead of stopping.
-    pub skip_bad: bool,
-}
-
-impl Default for LoaderOptions {
-    fn default() -> Self {
-        Self {
-            seed: 0,
-            train: true,
-            threads: None,
-            rank: 0,
-            world_size: 1,
-            cache_bytes: 0,
-            skip_bad: false,
-        }
-    }
-}
-
-impl LoaderOptions {
-    /// The threads for each of `processes` that share this machine.
-    pub fn default_threads(processes: NonZero<usize>) -> usize {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        (cores / processes).clamp(1, 16)
-    }
-
-    fn thread_count(&self) -> usize {
-        self.threads.unwrap_or_else(|| Self::default_threads(NonZero::<usize>::MIN))
-    }
-
-    pub(crate) fn check(&self) -> Result<(), Error> {
-        let Self { rank, world_size, .. } = self;
-        if rank >= world_size {
-            return Err(Error::Usage(format!(
-                "rank {rank} is not below the world size, {world_size}"
-            )));
-        }
-        if !(1..=MAX_THREADS).contains(&self.thread_count()) {
-            return Err(Error::Usage(format!("the number of threads must be 1 to {MAX_THREADS}")));
-        }
-        Ok(())
-    }
-}
-
-/// Where the next epoch starts.
-enum Position {
-    /// At this step of this epoch.
-    Pending { epoch: u64, step: usize },
-    /// After the epoch that was last begun.
-    Begun { epoch: u64, progress: Arc<Progress> },
-}
 
 /// Makes the batches of one epoch after another.
 pub struct Loader {
-    selection: Arc<Selection>,
+    setup: Arc<Setup>,
     options: LoaderOptions,
-    workshop: Arc<Workshop>,
+    reserves: Arc<Reserves>,
     position: Position,
     /// Whether `set_epoch` named the pending epoch, which then runs even if nothing of it is left.
     epoch_is_named: bool,
+    /// Whether another epoch may follow.
+    pub(crate) goes_on: bool,
+}
+
+/// The memory that outlasts an epoch.
+struct Reserves {
+    threads: usize,
+    /// The most batches that are made ahead of the consumer.
+    prefetch: usize,
+    process: u32,
+    studio: Studio,
+    cache: Cache,
+}
+
+impl Reserves {
+    fn new(setup: &Setup, options: &LoaderOptions) -> Arc<Self> {
+        let threads = options.thread_count();
+        let prefetch = threads.div_ceil(setup.sampler.batch_size) + 2;
+        // A consumer may hold a few batches while it takes the next.
+        let (studio, cache) = (Studio::new(prefetch + 4), Cache::new(options.cache_budget()));
+        Arc::new(Self { threads, prefetch, process: std::process::id(), studio, cache })
+    }
+
+    fn is_in_this_process(&self) -> bool {
+        self.process == std::process::id()
+    }
 }
 
 impl Loader {
@@ -109,30 +75,71 @@ impl Loader {
     ) -> Result<Self, Error> {
         preset.check()?;
         options.check()?;
-        let selection = Arc::new(Selection::new(roidb.into(), preset, options)?);
-        let purpose = if options.train { crate::Purpose::Train } else { crate::Purpose::Eval };
-        selection.roidb.serves.admit(purpose, &selection.roidb.split)?;
+        let setup = Arc::new(Setup::new(roidb.into(), preset, options)?);
+        let (reserves, position) =
+            (Reserves::new(&setup, options), Position::Pending { epoch: 0, step: 0 });
         Ok(Self {
-            workshop: Arc::new(Workshop::new(&selection, options)),
-            selection,
+            setup,
             options: options.clone(),
-            position: Position::Pending { epoch: 0, step: 0 },
+            reserves,
+            position,
             epoch_is_named: false,
+            goes_on: true,
         })
+    }
+
+    /// Takes the rank, world size, local ranks and threads of `share`, for a process that learns
+    /// them late. In the middle of an epoch that was resumed, the world size cannot change.
+    pub fn set_share(&mut self, share: &LoaderOptions) -> Result<(), Error> {
+        let LoaderOptions { rank, world_size, local_ranks, threads, .. } = *share;
+        let options =
+            LoaderOptions { rank, world_size, local_ranks, threads, ..self.options.clone() };
+        options.check()?;
+        if world_size != self.options.world_size
+            && matches!(self.position, Position::Pending { step: 1.., .. })
+        {
+            let message = format!(
+                "cannot resume: the state was saved in mid-epoch with a world size of {}",
+                self.options.world_size
+            );
+            return Err(Error::Usage(message));
+        }
+        self.options = options;
+        self.renew_reserves();
+        Ok(())
+    }
+
+    fn renew_reserves(&mut self) {
+        let old = std::mem::replace(&mut self.reserves, Reserves::new(&self.setup, &self.options));
+        if !old.is_in_this_process() {
+            // A thread that the fork left behind may hold its locks.
+            std::mem::forget(old);
+        }
+    }
+
+    /// Whether images are kept for the next epoch. By default they are not, if few would be.
+    fn keeps_images(&self) -> bool {
+        let Setup { roidb, sampler, .. } = &*self.setup;
+        let bytes = sampler
+            .members
+            .iter()
+            .map(|&record| 3 * self.setup.working_size(&roidb.records[record]).area());
+        self.goes_on
+            && (self.options.cache_bytes != LoaderOptions::AUTO_CACHE
+                || bytes.sum::<u64>() <= 8 * self.reserves.cache.budget() as u64)
     }
 
     /// Starts the next epoch, or the rest of one that was [resumed](Self::resume).
     ///
-    /// Dropping the iterator stops its threads. The call after it starts the following epoch.
+    /// Dropping the iterator stops its threads. The call after it starts the following epoch. A
+    /// look at one batch while another iterator is under way leaves the loader where that one is.
     pub fn next_epoch(&mut self) -> Result<Epoch, Error> {
         let (epoch, step) = self.upcoming();
-        if !self.workshop.is_in_this_process() {
-            // A thread that the fork left behind may hold its locks.
-            let fresh = Arc::new(Workshop::new(&self.selection, &self.options));
-            std::mem::forget(std::mem::replace(&mut self.workshop, fresh));
+        if !self.reserves.is_in_this_process() {
+            self.renew_reserves();
         }
         let iterator = Epoch::start(self, epoch, step)?;
-        self.position = Position::Begun { epoch, progress: iterator.progress() };
+        self.position.begin(iterator.progress());
         self.epoch_is_named = false;
         Ok(iterator)
     }
@@ -142,9 +149,7 @@ impl Loader {
             Position::Pending { epoch, step } if step < self.steps() || self.epoch_is_named => {
                 (epoch, step)
             }
-            Position::Pending { epoch, .. } | Position::Begun { epoch, .. } => {
-                (epoch.wrapping_add(1), 0)
-            }
+            _ => (self.position.following_epoch(), 0),
         }
     }
 
@@ -163,42 +168,48 @@ impl Loader {
 
     /// The steps that each rank takes in an epoch.
     pub fn steps(&self) -> usize {
-        self.selection.sampler.batches().div_ceil(self.options.world_size)
+        self.setup.sampler.batches().div_ceil(self.options.world_size)
     }
 
     /// The number of worker threads.
     pub fn threads(&self) -> usize {
-        self.workshop.threads
+        self.reserves.threads
     }
 
     /// The number of different images in an epoch, over all ranks.
     pub fn images(&self) -> usize {
-        self.selection.sampler.members.len()
+        self.setup.sampler.members.len()
     }
 
     /// The dataset.
     pub fn roidb(&self) -> &Roidb {
-        &self.selection.roidb
+        &self.setup.roidb
     }
 
     /// The name of each class number in the batches, which has no background if the recipe has none.
     pub fn classes(&self) -> &[String] {
-        self.roidb().classes.get(self.selection.first_class as usize..).unwrap_or_default()
+        &self.setup.classes
     }
 
     /// The dataset's own id for each of [`classes`](Self::classes).
     pub fn category_ids(&self) -> &[Option<SourceId>] {
-        self.roidb().category_ids.get(self.selection.first_class as usize..).unwrap_or_default()
+        self.roidb()
+            .category_ids
+            .get(self.setup.labelling.first_class as usize..)
+            .unwrap_or_default()
     }
 
     /// What stays out of every epoch.
     pub fn left_out(&self) -> &LeftOut {
-        &self.selection.left_out
+        &self.setup.left_out
     }
 
+    /// The faults that were mended: on opening, for the recipe, and in this epoch.
     pub fn mended(&self) -> Vec<Fault> {
-        Vec::new()
+        [&self.roidb().mended[..], &self.left_out().background_boxes, &self.summary().mended]
+            .concat()
     }
+
     /// The faults of every image that was skipped: on opening, for the recipe, and in this epoch.
     pub fn skipped(&self) -> Vec<Fault> {
         [&self.roidb().skipped[..], &self.left_out().unfit, &self.summary().skipped].concat()
@@ -206,9 +217,6 @@ impl Loader {
 
     /// What this rank has been given so far in the epoch that was last begun.
     pub fn summary(&self) -> Summary {
-        match &self.position {
-            Position::Pending { .. } => Summary::default(),
-            Position::Begun { progress, .. } => progress.read().summary.clone(),
-        }
+        self.position.main().map(|main| main.read().summary.clone()).unwrap_or_default()
     }
 }

@@ -1,11 +1,14 @@
 //! A loader's place, to save with a checkpoint.
 
+use detprep_core::BoxFormat;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{Loader, Position};
-use crate::roidb::Roidb;
-use crate::{Error, Preset};
+use crate::dataset::VOC;
+use crate::dataset::roidb::{BACKGROUND, Roidb};
+use crate::error::Error;
+use crate::preset::Preset;
 
 const VERSION: u32 = 1;
 
@@ -33,13 +36,7 @@ pub struct State {
 impl Loader {
     /// The place after the last batch that the consumer took.
     pub fn state(&self) -> State {
-        let (epoch, step) = match &self.position {
-            Position::Pending { epoch, step } => (*epoch, *step),
-            Position::Begun { epoch, progress } => match &*progress.read() {
-                consumed if consumed.ended => (epoch.wrapping_add(1), 0),
-                consumed => (*epoch, consumed.step),
-            },
-        };
+        let (epoch, step) = self.position.place();
         State {
             version: VERSION,
             epoch,
@@ -47,8 +44,12 @@ impl Loader {
             seed: self.options.seed,
             train: self.options.train,
             world_size: self.options.world_size,
-            dataset: self.selection.fingerprint.get_or_init(|| fingerprint(self.roidb())).clone(),
-            recipe: self.selection.given.to_table(),
+            dataset: self
+                .setup
+                .fingerprint
+                .get_or_init(|| fingerprint(self.roidb(), &self.roidb().classes))
+                .clone(),
+            recipe: self.setup.preset.to_table(),
         }
     }
 
@@ -64,10 +65,30 @@ impl Loader {
                 state.version
             ));
         }
-        if state.dataset != own.dataset {
+        // Release 0.1 wrote no `augment`. It gave masks with no names Pascal VOC's, and `detr` boxes
+        // as fractions of the canvas. Neither changes a pixel or the order.
+        let is_from_0_1 = !state.recipe.contains_key("augment");
+        let with_voc_names = || {
+            fingerprint(
+                self.roidb(),
+                &[&[BACKGROUND][..], &VOC]
+                    .concat()
+                    .into_iter()
+                    .map(String::from)
+                    .collect::<Vec<_>>(),
+            )
+        };
+        if state.dataset != own.dataset && !(is_from_0_1 && state.dataset == with_voc_names()) {
             return refuse("is from another dataset, or its labels have changed".into());
         }
-        let saved = Preset::default().with(state.recipe.clone())?.to_table();
+        let mut saved = Preset::default().with(state.recipe.clone())?;
+        if is_from_0_1
+            && [saved.input.boxes, self.setup.preset.input.boxes]
+                == [BoxFormat::NormalizedCenter, BoxFormat::ContentCenter]
+        {
+            saved.input.boxes = BoxFormat::ContentCenter;
+        }
+        let saved = saved.to_table();
         if let Some((key, value)) =
             saved.iter().find(|(key, value)| own.recipe.get(*key) != Some(value))
         {
@@ -92,10 +113,10 @@ impl Loader {
     }
 }
 
-fn fingerprint(roidb: &Roidb) -> String {
+fn fingerprint(roidb: &Roidb, classes: &[String]) -> String {
     let mut hash = Xxh3::new();
     let mut text = |text: &str| hash.update(&[text.as_bytes(), b"\0"].concat());
-    roidb.classes.iter().for_each(|class| text(class));
+    classes.iter().for_each(|class| text(class));
     for record in &roidb.records {
         text(&record.path.file_name().unwrap_or_default().to_string_lossy());
     }

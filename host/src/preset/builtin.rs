@@ -22,6 +22,11 @@ const FILES: &[(&str, &str)] = files![
     "yolo",
     "detr",
     "yunet",
+    "yolo-train",
+    "ssd-train",
+    "lsj-train",
+    "detr-train",
+    "rtdetr-train",
 ];
 
 /// The name of each preset, and what it matches.

@@ -39,7 +39,7 @@ impl Preset {
             Fill::Level(level) => i32::from(level),
         };
         let fields = [
-            ("resize", constant("RESIZE", self.resize)),
+            ("resize", constant("RESIZE", self.input.resize)),
             ("short_side", short_side.to_string()),
             ("max_side", max_side.to_string()),
             ("size", size(target)),
@@ -49,7 +49,7 @@ impl Preset {
             ("channels", constant("CHANNELS", recipe.channels)),
             ("mean", floats(recipe.mean)),
             ("deviation", floats(recipe.deviation)),
-            ("element", constant("ELEMENT", self.element)),
+            ("element", constant("ELEMENT", self.input.element)),
             ("quant_scale", format!("{scale:?}f")),
             ("zero_point", zero_point.to_string()),
             ("layout", constant("LAYOUT", recipe.layout)),

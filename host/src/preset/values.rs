@@ -2,11 +2,13 @@
 
 use std::str::FromStr;
 
-use detprep_core::{PixelFormat, YuvRange};
+use detprep_core::PixelFormat;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::roidb::Task;
+use super::Targets;
+pub use crate::dataset::roidb::Target;
+use crate::dataset::roidb::Task;
 
 macro_rules! choices {
     ($($item:item)*) => {$(
@@ -27,6 +29,16 @@ choices! {
         Exact,
         /// The source's own size.
         None,
+    }
+
+    /// The size rule in training.
+    #[serde(expecting = r#"expected "same", "fit", "exact", "short-side" or "none""#)]
+    pub enum TrainResize {
+        /// That of evaluation.
+        Same,
+        /// This one.
+        #[serde(untagged)]
+        Other(ResizeRule),
     }
 
     /// The kind of [`Element`](detprep_core::Element).
@@ -72,36 +84,6 @@ choices! {
         Segmentation,
     }
 
-    /// The order of a training epoch.
-    pub enum Order {
-        /// Every sample once, in a seeded random order.
-        Shuffle,
-        /// Every sample once, in the dataset's order.
-        Sequential,
-        /// As many independent draws as there are samples.
-        Replacement,
-    }
-
-    /// Which samples share a training batch.
-    pub enum Grouping {
-        /// Those of like aspect ratio, differently in each epoch.
-        Aspect,
-        /// Any.
-        None,
-        /// Neighbours in ratio order, always the same, cropped to the batch's ratio.
-        FixedRatio,
-    }
-
-    /// Mirroring in training.
-    pub enum Flip {
-        /// An epoch has each image once plain and once mirrored.
-        Both,
-        /// An epoch has each image once, mirrored half of the time.
-        Random,
-        /// No mirroring.
-        None,
-    }
-
     /// The number of rows for each image in `gt_boxes`.
     #[serde(expecting = r#"expected "needed", "by-dataset" or a whole number"#)]
     pub enum BoxSlots {
@@ -120,6 +102,24 @@ choices! {
         Content,
         /// With the padding.
         Canvas,
+    }
+}
+
+/// The keypoints that change places in a mirror.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", expecting = r#"expected "dataset" or a list of pairs"#)]
+pub enum KeypointPairs {
+    /// Those that the dataset declares, or that its names show.
+    Dataset,
+    /// These, counted from 0.
+    #[serde(untagged)]
+    Listed(Vec<[usize; 2]>),
+}
+
+impl Targets {
+    /// Whether batches have `target`.
+    pub fn has(&self, target: Target) -> bool {
+        self.targets.contains(&target)
     }
 }
 
@@ -194,28 +194,14 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for OrNone<T> {
 #[serde(try_from = "String")]
 pub struct Camera(pub PixelFormat);
 
-const CAMERAS: [(&str, PixelFormat); 12] = [
-    ("rgb888", PixelFormat::Rgb888),
-    ("bgr888", PixelFormat::Bgr888),
-    ("rgba8888", PixelFormat::Rgba8888),
-    ("gray8", PixelFormat::Gray8),
-    ("rgb565-le", PixelFormat::Rgb565Le),
-    ("rgb565-be", PixelFormat::Rgb565Be),
-    ("yuyv-limited", PixelFormat::Yuyv(YuvRange::Limited)),
-    ("yuyv-full", PixelFormat::Yuyv(YuvRange::Full)),
-    ("uyvy-limited", PixelFormat::Uyvy(YuvRange::Limited)),
-    ("uyvy-full", PixelFormat::Uyvy(YuvRange::Full)),
-    ("nv12-limited", PixelFormat::Nv12(YuvRange::Limited)),
-    ("nv12-full", PixelFormat::Nv12(YuvRange::Full)),
-];
-
 impl FromStr for Camera {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = CAMERAS.iter().find(|camera| camera.0 == name);
+        let found = PixelFormat::NAMED.iter().find(|camera| camera.0 == name);
         found.map(|camera| Self(camera.1)).ok_or_else(|| {
-            let names = CAMERAS.map(|camera| camera.0).join(", ");
+            let names =
+                PixelFormat::NAMED.iter().map(|camera| camera.0).collect::<Vec<_>>().join(", ");
             format!("unknown pixel format {name:?}, expected one of {names}")
         })
     }
@@ -231,7 +217,7 @@ impl TryFrom<String> for Camera {
 
 impl Serialize for Camera {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let found = CAMERAS.iter().find(|camera| camera.1 == self.0);
+        let found = PixelFormat::NAMED.iter().find(|camera| camera.1 == self.0);
         to.serialize_str(found.expect("every format has a name").0)
     }
 }

@@ -17,9 +17,9 @@ use loops::FUSES;
 use outlet::Outlet;
 use source::Source;
 
-/// In which order a plan resamples.
+/// The directions in which a plan resamples, in their order.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Order {
+enum Passes {
     /// The size stays the same, and each source row goes straight out.
     Neither,
     /// The ring holds rows that are resampled across.
@@ -31,7 +31,7 @@ enum Order {
 pub(super) struct Stages<'a> {
     backend: Backend,
     method: Method,
-    order: Order,
+    passes: Passes,
     source: Source<'a>,
     columns: Columns<'a>,
     vertical: Axis,
@@ -64,15 +64,15 @@ impl<'a> Stages<'a> {
 
     pub fn new(plan: &Plan, format: PixelFormat, backend: Backend, mut arena: Arena<'a>) -> Self {
         let [planes, columns, ring, weights, tone] = Self::parts(plan);
-        let (method, [_, vertical]) = (Method::of(plan), Axis::of(plan));
+        let (method, [_, vertical]) = (Method::of(plan), plan.axes());
         let columns = Columns::new(plan, format, backend, arena.take(columns));
         Self {
             backend,
             method,
-            order: match method {
-                Method::Copy => Order::Neither,
-                _ if method.goes_down_first(plan) => Order::DownFirst,
-                _ => Order::AcrossFirst,
+            passes: match method {
+                Method::Copy => Passes::Neither,
+                _ if method.goes_down_first(plan) => Passes::DownFirst,
+                _ => Passes::AcrossFirst,
             },
             source: Source {
                 format,
@@ -122,10 +122,10 @@ impl<'a> Stages<'a> {
             if self.next == 0 {
                 self.pad(&mut outlet, pixels_to_row(plan, 0));
             }
-            match self.order {
-                Order::Neither => self.write_copy(&mut outlet, plan.crop().x as usize),
-                Order::AcrossFirst => self.write_across_first(&mut outlet, begun),
-                Order::DownFirst => self.write_down_first(&mut outlet),
+            match self.passes {
+                Passes::Neither => self.write_copy(&mut outlet, plan.crop().x as usize),
+                Passes::AcrossFirst => self.write_across_first(&mut outlet, begun),
+                Passes::DownFirst => self.write_down_first(&mut outlet),
             }
             let end = pixels_to_row(plan, self.next) + self.width;
             self.move_to(self.next + 1);
@@ -138,10 +138,10 @@ impl<'a> Stages<'a> {
     fn receive<'r>(&mut self, y: u32, row: Row<'r>) -> Option<&'r [u8]> {
         self.source.unpack(self.backend, row);
         let only_begin = FUSES && self.columns.has_windows && y == self.span.last;
-        match self.order {
-            Order::Neither => {}
-            Order::AcrossFirst => self.keep_across(y, row.pixels, only_begin),
-            Order::DownFirst => self.keep_planes(y),
+        match self.passes {
+            Passes::Neither => {}
+            Passes::AcrossFirst => self.keep_across(y, row.pixels, only_begin),
+            Passes::DownFirst => self.keep_planes(y),
         }
         only_begin.then_some(row.pixels)
     }

@@ -3,7 +3,7 @@
 use core::array::from_fn;
 
 use super::stream::Stream;
-use crate::backend::{LANES, Lanes, Narrow, channels, fence};
+use crate::backend::{LANES, Lanes, Narrow, channels};
 use crate::kernel::tone::Tone;
 use crate::{Backend, Element, Layout, Plan};
 
@@ -26,10 +26,10 @@ impl<'a> Outlet<'a> {
         let (planes, elements) = if interleaved { (1, channels) } else { (channels, 1) };
         let start = skipped * elements * element.bytes();
         let plane_bytes = tensor.len() / planes;
-        let bypass = backend.shape().streams
+        let bypass = backend.lane_sizes().streams
             && element == Element::F32
             && plan.tensor_bytes() >= LEAST_BYTES_TO_BYPASS;
-        let alignment = if bypass { 4 * backend.shape().len } else { 1 };
+        let alignment = if bypass { 4 * backend.lane_sizes().len } else { 1 };
         let streams = from_fn(|_| {
             let part = match tensor.split_off_mut(..plane_bytes) {
                 Some(plane) => &mut plane[start..],
@@ -52,7 +52,18 @@ impl<'a> Outlet<'a> {
         mut levels: impl FnMut(usize) -> [S::Words; N],
     ) {
         let normalisers = tone.normalisers;
-        if let Some(quantiser) = tone.quantiser {
+        if let Some(offset) = tone.offset.filter(|_| S::LEN > 1 && is_whole) {
+            // Most networks take the levels themselves, or those less 128.
+            self.write::<S, u8, N>(
+                lanes,
+                pixels,
+                #[inline(always)]
+                |at| {
+                    let levels = levels(at);
+                    channels!(N, c => levels[c] + u32::from(offset))
+                },
+            );
+        } else if let Some(quantiser) = tone.quantiser {
             let tables = &tone.tables[..N];
             self.write::<S, u8, N>(
                 lanes,
@@ -180,11 +191,10 @@ impl<'a> Outlet<'a> {
         c.end();
     }
 
-    /// Makes all that was written visible in the tensor.
+    /// Stores what is still pending.
     pub fn finish(self) {
         if LANES > 1 && self.bypass {
             self.streams.into_iter().for_each(Stream::finish);
-            fence();
         }
     }
 }

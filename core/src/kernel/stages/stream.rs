@@ -6,7 +6,7 @@
 
 use bytemuck::{bytes_of, cast_slice, cast_slice_mut, pod_align_to_mut};
 
-use crate::backend::{LANES, Lanes, Narrow, channels, prefetch_after};
+use crate::backend::{LANES, Lanes, Narrow, channels, fence, prefetch_after};
 
 pub(super) struct Stream<'a> {
     /// The room for what is pending, and for all that is yet to come.
@@ -103,6 +103,14 @@ impl<'a> Stream<'a> {
     }
 }
 
+impl Drop for Stream<'_> {
+    fn drop(&mut self) {
+        if LANES > 1 && self.alignment > 1 {
+            fence();
+        }
+    }
+}
+
 /// Whole vectors of a stream, with all of their state in registers.
 pub(super) struct Run<'a, S: Lanes, T: Narrow> {
     lanes: S,
@@ -133,7 +141,12 @@ impl<S: Lanes, T: Narrow> Run<'_, S, T> {
                 for (to, words) in lines.as_chunks_mut::<K>().0[at].iter_mut().zip(vectors) {
                     let [line, pending] = self.lanes.join(self.pending, self.lane, words);
                     self.pending = pending;
-                    self.lanes.stream(line, to);
+                    // SAFETY: the stream has taken this line for good, and it holds the only borrow
+                    // of the part until it is dropped, which fences.
+                    #[allow(unsafe_code)]
+                    unsafe {
+                        self.lanes.stream(line, to)
+                    };
                 }
             }
         }
@@ -152,7 +165,7 @@ impl<S: Lanes, T: Narrow> Run<'_, S, T> {
 mod tests {
     use super::*;
     use crate::Backend;
-    use crate::backend::{dispatch, fence};
+    use crate::backend::dispatch;
 
     const UNTOUCHED: u32 = u32::MAX;
 
@@ -175,7 +188,6 @@ mod tests {
             }
         }
         stream.finish();
-        fence();
     }
 
     /// Kernels bypass the cache only with AVX-512, which not every test machine has.

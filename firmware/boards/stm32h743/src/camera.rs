@@ -35,12 +35,15 @@ impl Camera for DcmiCamera {
         match block_on(with_timeout(TIMEOUT, self.dcmi.capture(self.frame))) {
             Ok(captured) => captured.map_err(CaptureError::Dcmi)?,
             Err(TimeoutError) => {
+                // An overrun ends a snapshot, and the driver then waits for the rest of the DMA
+                // transfer. Its interrupt handler has left a trace: it turns off what has fired.
+                let has_overrun = !pac::DCMI.ier().read().ovr_ie();
                 // An abandoned capture leaves the peripheral on, and the next must start afresh.
                 pac::DCMI.cr().modify(|control| {
                     control.set_capture(false);
                     control.set_enable(false);
                 });
-                return Err(CaptureError::Timeout);
+                return Err(if has_overrun { CaptureError::Dcmi(dcmi::Error::Overrun) } else { CaptureError::Timeout });
             }
         }
         deliver(bytemuck::cast_slice(self.frame));

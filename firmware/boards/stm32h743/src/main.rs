@@ -27,6 +27,26 @@ bind_interrupts!(struct Interrupts {
     DMA1_STREAM0 => dma::InterruptHandler<peripherals::DMA1_CH0>;
 });
 
+// On revision Y, reads from AXI SRAM can be corrupt unless it takes them one at a time (ES0392,
+// 2.2.9). The stack and the statics are there, so this runs before any of them is touched.
+#[allow(unsafe_code)]
+mod erratum {
+    core::arch::global_asm!(
+        ".section .text.__pre_init",
+        ".global __pre_init",
+        ".type __pre_init, %function",
+        ".thumb_func",
+        "__pre_init:",
+        "ldr r0, ={AXI_TARG7_FN_MOD}",
+        "movs r1, #1",
+        "str r1, [r0]",
+        "dsb",
+        "bx lr",
+        ".ltorg",
+        AXI_TARG7_FN_MOD = const 0x5100_8108_u32,
+    );
+}
+
 #[cortex_m_rt::entry]
 fn main() -> ! {
     // The data cache stays off: DMA writes the frame behind it, and the probe reads the log there.

@@ -18,6 +18,7 @@ pub static FORMAT: Format = Format {
     name: "masks",
     files: "a PNG mask for each image",
     task: Task::Segmentation,
+    gives_way: false,
     find,
     reach: |_| Ok(None),
     read,

@@ -1,28 +1,46 @@
 //! The readers. To add one, write a module with a `FORMAT` and give it a line in [`FORMATS`].
 //!
 //! A reader finds its files in the [`Site`], and leaves the rest to shared code: `pairs` gives each
-//! label file its image, `divide` makes the splits, and `class_files` reads lists of names.
+//! label file its image, `documents` does so for files that label many, `divide` makes the splits,
+//! and `names` and `class_files` order the classes.
 
 mod class_files;
 mod coco;
+mod csv;
+mod cvat;
 mod divide;
+mod documents;
+mod labelme;
 mod lists;
 mod masks;
+mod names;
 mod pairs;
 pub mod reading;
+mod shapes;
 mod unlabelled;
 mod voc;
 mod yolo;
 
 use std::path::{Path, PathBuf};
 
+use super::detail::Wanted;
 use super::roidb::Task;
 use super::tree::{FileId, Site};
 use crate::fault::Fault;
 pub use class_files::is_class_file;
+pub use names::Names;
 use reading::Reading;
+pub use yolo::is_config;
 
-pub static FORMATS: &[&Format] = &[&voc::FORMAT, &coco::FORMAT, &yolo::FORMAT, &masks::FORMAT];
+pub static FORMATS: &[&Format] = &[
+    &voc::FORMAT,
+    &coco::FORMAT,
+    &yolo::FORMAT,
+    &labelme::FORMAT,
+    &cvat::FORMAT,
+    &csv::FORMAT,
+    &masks::FORMAT,
+];
 pub use unlabelled::FORMAT as UNLABELLED;
 
 pub struct Format {
@@ -31,6 +49,9 @@ pub struct Format {
     /// Its files, as a message describes them.
     pub files: &'static str,
     pub task: Task,
+    /// Whether people convert it for training and leave it lying, so that any other format beside
+    /// it comes first.
+    pub gives_way: bool,
     /// The files that are plainly in this format.
     pub find: fn(&Site) -> Vec<FileId>,
     /// Where the dataset of a file that the user named is, if that file is in this format.
@@ -54,6 +75,7 @@ pub struct Request<'a> {
     pub split: Option<&'a str>,
     /// The classes from 1.
     pub classes: Option<&'a [String]>,
+    pub wanted: Wanted,
 }
 
 impl Request<'_> {

@@ -6,8 +6,11 @@ use std::sync::Arc;
 use detprep_core::Size;
 
 use crate::dataset::classes::Category;
+use crate::dataset::detail::Skeleton;
+use crate::dataset::outline::Outline;
 use crate::dataset::tree::{FileId, Name, Role, Site};
 use crate::fault::{Fault, FaultKind, Location, SourceId};
+use crate::file::Blob;
 use crate::image::Coding;
 
 /// The name of the split that has every image.
@@ -22,6 +25,8 @@ pub struct Reading {
     pub classes: Option<ClassList>,
     /// Whether a background category has a number that even a recipe with no background keeps.
     pub lists_background: bool,
+    /// The keypoints that the dataset declares.
+    pub skeleton: Option<Skeleton>,
     pub entries: Vec<Entry>,
     pub splits: Vec<Split>,
     /// The files that were read or understood, besides those of the entries.
@@ -87,6 +92,7 @@ pub struct Entry {
     pub name: Option<Box<str>>,
     /// Without one, `faults` says why.
     pub image: Option<PathBuf>,
+    pub blob: Blob,
     pub image_file: Option<FileId>,
     pub label_file: Option<FileId>,
     pub recorded: Recorded,
@@ -102,6 +108,7 @@ impl Entry {
             annotation,
             name: None,
             image: None,
+            blob: Blob::default(),
             image_file: None,
             label_file: None,
             recorded: Recorded::Never,
@@ -123,7 +130,7 @@ impl Entry {
     }
 
     pub fn lacks_annotation(&self) -> bool {
-        self.image.as_deref() == Some(&self.annotation)
+        self.blob.is_file() && self.image.as_deref() == Some(&self.annotation)
     }
 
     pub fn set_image(&mut self, site: &Site, image: FileId) {
@@ -171,12 +178,32 @@ pub struct Label {
     pub is_polygon: bool,
     /// The degrees by which the box is turned about its centre.
     pub turn: f32,
+    /// It is there only if it is wanted.
+    pub stated: Option<Box<Stated>>,
+}
+
+/// What a label has besides its box, in the box's units, or why that cannot be read.
+#[derive(Clone, Default)]
+pub struct Stated {
+    pub outline: Option<Result<Outline, String>>,
+    pub keypoints: Option<Result<Vec<[f32; 3]>, String>>,
+    pub area: Option<f64>,
 }
 
 impl Label {
     pub fn new(location: Location, values: [f64; 4], notation: Notation, category: u32) -> Self {
         let [difficult, crowd, is_polygon] = [false; 3];
-        Self { location, values, notation, category, difficult, crowd, is_polygon, turn: 0.0 }
+        Self {
+            location,
+            values,
+            notation,
+            category,
+            difficult,
+            crowd,
+            is_polygon,
+            turn: 0.0,
+            stated: None,
+        }
     }
 }
 
@@ -189,6 +216,44 @@ pub enum Notation {
     CornerAndSize,
     /// The centre and the size, as fractions of the image, as in YOLO.
     CentreFractions,
+    /// Half-open corners.
+    Corners,
+    /// The same as fractions of the image, as in Open Images.
+    CornerFractions,
+}
+
+impl Notation {
+    pub fn is_in_fractions(self) -> bool {
+        matches!(self, Self::CentreFractions | Self::CornerFractions)
+    }
+}
+
+/// Keypoints of `each` numbers. Without a visibility, one at the origin or before it is not labelled.
+pub fn keypoints(values: &[f64], each: usize) -> Result<Vec<[f32; 3]>, String> {
+    let point = |point: &[f64]| match *point {
+        [x, y] => Some([x, y, if x < 0.0 || y < 0.0 || x + y == 0.0 { 0.0 } else { 2.0 }]),
+        [x, y, visibility] if each == 3 => Some([x, y, visibility]),
+        _ => None,
+    };
+    let is_sound =
+        values.len().is_multiple_of(each) && values.iter().all(|value| value.abs() < 1e9);
+    let points =
+        values.chunks(each.max(1)).map(|values| Some(point(values)?.map(|value| value as f32)));
+    let points = points.collect::<Option<_>>().filter(|_| is_sound);
+    points.ok_or_else(|| "its keypoints are not numbers for x, y and visibility".into())
+}
+
+/// A polygon from its x and y values.
+pub fn polygon(values: &[f64]) -> Result<Vec<[f32; 2]>, String> {
+    match values.as_chunks() {
+        (points, []) => {
+            Ok(points.iter().map(|point: &[f64; 2]| point.map(|at| at as f32)).collect())
+        }
+        _ => Err(format!(
+            "its polygon has {} values, so not an x and a y for each point",
+            values.len()
+        )),
+    }
 }
 
 /// The left, top, width and height of the box around a polygon's x and y values.

@@ -11,6 +11,7 @@ pub static FORMAT: Format = Format {
     name: "unlabelled",
     files: "images",
     task: Task::Detection,
+    gives_way: false,
     find: |_| Vec::new(),
     reach: |_| Ok(None),
     read,

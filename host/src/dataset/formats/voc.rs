@@ -1,15 +1,11 @@
 //! Pascal VOC: an XML file for each image.
 
-use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
-
 use rayon::prelude::*;
 
-use super::class_files::{self, ClassFile};
 use super::pairs::{Labels, Pairs, entry_for};
-use super::reading::{ClassList, Entry, Label, Notation, Reading, Recorded};
-use super::{Format, Request};
-use crate::dataset::classes::{Category, VOC, is_background};
+use super::reading::{Entry, Label, Notation, Reading, Recorded};
+use super::{Format, Names, Request, cvat};
+use crate::dataset::classes::VOC;
 use crate::dataset::roidb::Task;
 use crate::dataset::syntax::text::{self, fold};
 use crate::dataset::syntax::xml::{self, Element};
@@ -20,6 +16,7 @@ pub static FORMAT: Format = Format {
     name: "voc",
     files: "Pascal VOC's XML",
     task: Task::Detection,
+    gives_way: false,
     find,
     reach: |_| Ok(None),
     read,
@@ -34,66 +31,38 @@ fn find(site: &Site) -> Vec<FileId> {
         site.is_among_labels(folder[0]) || folder.iter().any(|&file| has_image(file))
     };
     let folders = all.chunk_by(|&a, &b| files.folder_of(a) == files.folder_of(b));
-    folders.filter(is_labels).flatten().copied().collect()
+    // CVAT writes one file for each split at most.
+    let is_cvat = |folder: &[FileId]| {
+        folder.len() <= 16 && folder.iter().all(|&file| cvat::is_cvat(&files.path(file)))
+    };
+    folders.filter(|folder| is_labels(folder) && !is_cvat(folder)).flatten().copied().collect()
 }
 
 fn read(site: &Site, files: &[FileId], request: Request) -> Result<Reading, Fault> {
     let annotations = files.par_iter().map(|&file| Annotation::read(entry_for(site, file)));
     let (mut entries, mut extensions) = (Vec::new(), Vec::new());
-    let (mut names, mut positions) = (Vec::new(), HashMap::new());
+    let mut names = Names::default();
     for Annotation { mut entry, extension, names: own } in annotations.collect::<Vec<_>>() {
-        for (label, name) in entry.labels.iter_mut().zip(own) {
-            label.category = *positions.entry(name).or_insert_with_key(|name| {
-                names.push(name.clone());
-                names.len() as u32 - 1
-            });
-        }
+        entry
+            .labels
+            .iter_mut()
+            .zip(own)
+            .for_each(|(label, name)| label.category = names.position(&name));
         entries.push(entry);
         extensions.push(extension);
     }
-    let mut pairs = Pairs::new(site, Labels::Required, entries, &extensions);
-
-    // A list that has none of the objects' names is about something else.
-    let folded: HashSet<_> = names.iter().map(|name| fold(name)).collect();
-    let is_related = |list: ClassFile| list.names.iter().any(|name| folded.contains(&fold(name)));
-    let mut lists = class_files::find(site, &[]);
-    lists.retain(|&file| ClassFile::read(site.files.path(file)).is_ok_and(is_related));
-    let declared =
-        if request.classes.is_some() { None } else { class_files::agreed(site, &lists)? };
-    pairs.used.extend(lists);
-
-    let reading = pairs.divide("Main", request);
-    let background = declared.as_ref().filter(|list| list.objects().len() < list.names.len());
-    let category = |name: &String| Category {
-        is_background: is_background(name) || background.is_some_and(|list| list.names[0] == *name),
-        ..Category::named(name)
+    let pairs = Pairs::new(site, Labels::Required, entries, &extensions);
+    let mut reading = names.declare(site, pairs.divide("Main", request), request)?;
+    // Some of Pascal VOC's own classes keep the numbers that they have there.
+    let are_voc = |names: &[String]| {
+        !names.is_empty() && names.iter().all(|name| VOC.contains(&&*fold(name)))
     };
-    let classes = match &declared {
-        Some(list) => ClassList { names: list.objects().into(), file: Some(list.path.clone()) },
-        None => ClassList { names: ordered(&names, &reading), file: None },
-    };
-    Ok(Reading {
-        categories: names.iter().map(category).collect(),
-        classes: Some(classes),
-        ..reading
-    })
-}
-
-/// Pascal VOC's own order if every name is VOC's, else sorted. A name's commonest spelling stays.
-fn ordered(names: &[String], reading: &Reading) -> Vec<String> {
-    let mut counts = vec![0_usize; names.len()];
-    let labels = reading.entries.iter().flat_map(|entry| &entry.labels);
-    labels.for_each(|label| counts[label.category as usize] += 1);
-    let mut used: Vec<_> = names.iter().zip(counts).filter(|(_, count)| *count > 0).collect();
-    if !used.is_empty()
-        && used.iter().all(|(name, _)| is_background(name) || VOC.contains(&&*fold(name)))
+    if let Some(list) =
+        reading.classes.as_mut().filter(|list| list.file.is_none() && are_voc(&list.names))
     {
-        return VOC.map(String::from).into();
+        list.names = VOC.map(String::from).into();
     }
-    used.retain(|(name, _)| !is_background(name));
-    used.sort_by_cached_key(|&(name, count)| (fold(name), Reverse((count, name))));
-    used.dedup_by_key(|(name, _)| fold(name));
-    used.into_iter().map(|(name, _)| name.clone()).collect()
+    Ok(reading)
 }
 
 /// What one XML file says.

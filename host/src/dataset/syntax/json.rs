@@ -7,6 +7,7 @@ use std::path::Path;
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use jiter::{Jiter, JiterErrorType, JiterResult, JsonErrorType, Peek};
 
+use super::scalar::Scalar;
 use crate::fault::{Fault, FaultKind, Location};
 use crate::file::{self, NOT_UTF8, limits};
 
@@ -60,9 +61,32 @@ pub fn items<'j>(
     Ok(())
 }
 
+/// Adds a value to `all`, or those of a list and its lists. What is no number is added as NaN.
+pub fn numbers(json: &mut Jiter, all: &mut Vec<f64>) -> JiterResult<()> {
+    let mut add = |json: &mut Jiter| {
+        let peek = json.peek()?;
+        all.push(if peek.is_num() {
+            json.known_float(peek)?
+        } else {
+            Scalar::read(json)?.number().unwrap_or(f64::NAN)
+        });
+        Ok(())
+    };
+    match json.peek()? {
+        Peek::Null => json.known_null(),
+        Peek::Array => {
+            items(
+                json,
+                |json| if json.peek()? == Peek::Array { items(json, &mut add) } else { add(json) },
+            )
+        }
+        _ => add(json),
+    }
+}
+
 impl<'a> Json<'a> {
-    pub fn open(path: &'a Path) -> Result<Self, Fault> {
-        let (file, _) = file::open(path, limits::JSON_BYTES)?;
+    pub fn open(path: &'a Path, limit: u64) -> Result<Self, Fault> {
+        let (file, _) = file::open(path, limit)?;
         let file = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
         Ok(Self { path, file, window: Vec::new(), position: 0, passed: (0, 0) })
     }
@@ -107,7 +131,7 @@ impl<'a> Json<'a> {
     }
 
     /// Runs one step of the parser, and again on more of the file if it came to the window's edge.
-    fn parse<T>(&mut self, step: impl Fn(&mut Jiter) -> JiterResult<T>) -> Result<T, Fault> {
+    pub fn parse<T>(&mut self, step: impl Fn(&mut Jiter) -> JiterResult<T>) -> Result<T, Fault> {
         loop {
             let rest = &self.window[self.position..];
             let mut json = parser(rest);
@@ -150,7 +174,7 @@ impl<'a> Json<'a> {
 
     fn fault(&self, message: &str) -> Fault {
         let (lines, columns) = self.lines_and_columns();
-        let message = format!("not valid COCO JSON at column {}: {message}", columns + 1);
+        let message = format!("not valid JSON at column {}: {message}", columns + 1);
         Fault::new(FaultKind::Malformed, self.path, message).at(Location::Line(lines + 1))
     }
 }

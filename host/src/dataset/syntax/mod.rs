@@ -2,5 +2,6 @@
 
 pub(super) mod json;
 pub(super) mod scalar;
+pub(super) mod table;
 pub(super) mod text;
 pub(super) mod xml;

@@ -3,19 +3,21 @@
 use std::error::Error;
 use std::path::Path;
 
-use quick_xml::Reader;
 use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::Event;
+use quick_xml::events::attributes::Attribute;
+use quick_xml::{Reader, XmlVersion};
 
 use crate::fault::{Fault, FaultKind, Location, Problem};
 use crate::file::{self, limits};
 
-/// An element, without its attributes.
+/// An element.
 #[derive(Debug, Default)]
 pub struct Element {
     /// The name in lower case, without a namespace.
     pub name: String,
     text: String,
+    attributes: Vec<(String, String)>,
     children: Vec<Element>,
 }
 
@@ -30,6 +32,11 @@ impl Element {
         self.children.iter().find(|child| child.name == name).map_or("", |child| child.text.trim())
     }
 
+    /// The value of the attribute with this name, or nothing.
+    pub fn attribute(&self, name: &str) -> &str {
+        self.attributes.iter().find(|(own, _)| own == name).map_or("", |(_, value)| value)
+    }
+
     /// The children, whatever their names.
     pub fn children(&self) -> &[Element] {
         &self.children
@@ -39,8 +46,19 @@ impl Element {
 /// Reads the root element. Bytes that are not in the file's encoding become U+FFFD, since they are
 /// mostly in a `path` that nobody reads.
 pub fn read(path: &Path) -> Result<Element, Fault> {
+    read_taking(path, limits::LABEL_BYTES, None)
+}
+
+/// Gives `each` the root's children as they end, with their attributes, and keeps none.
+pub fn stream(path: &Path, mut each: impl FnMut(Element)) -> Result<(), Fault> {
+    read_taking(path, limits::DOCUMENT_BYTES, Some(&mut each)).map(drop)
+}
+
+type Taker<'a> = Option<&'a mut dyn FnMut(Element)>;
+
+fn read_taking(path: &Path, limit: u64, taker: Taker) -> Result<Element, Fault> {
     let mut bytes = Vec::new();
-    file::read(path, limits::LABEL_BYTES, &mut bytes)?;
+    file::read(path, limit, &mut bytes)?;
     let declared = match Reader::from_reader(bytes.as_slice()).read_event() {
         Ok(Event::Decl(declaration)) => declaration.encoder(),
         _ => None,
@@ -50,14 +68,14 @@ pub fn read(path: &Path) -> Result<Element, Fault> {
     let mut reader = Reader::from_str(&text);
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
-    parse(&mut reader).map_err(|(kind, message)| {
+    parse(&mut reader, taker).map_err(|(kind, message)| {
         let read = text.bytes().take(reader.buffer_position() as usize);
         let line = 1 + read.filter(|&byte| byte == b'\n').count();
         Fault::new(kind, path, message).at(Location::Line(line))
     })
 }
 
-fn parse(reader: &mut Reader<&[u8]>) -> Result<Element, Problem> {
+fn parse(reader: &mut Reader<&[u8]>, mut taker: Taker) -> Result<Element, Problem> {
     let malformed = |message: String| (FaultKind::Malformed, message);
     let ill_formed = |error: quick_xml::Error| match error.source() {
         Some(cause) => malformed(format!("{error}: {cause}")),
@@ -79,13 +97,34 @@ fn parse(reader: &mut Reader<&[u8]>) -> Result<Element, Problem> {
             Event::Start(tag) => {
                 elements += 1;
                 let name = tag.local_name().as_ref().to_ascii_lowercase();
-                parents
-                    .push(std::mem::replace(&mut current, Element { name, ..Element::default() }));
+                let attribute = |attribute: Result<Attribute, _>| {
+                    let attribute = attribute.map_err(quick_xml::Error::InvalidAttr)?;
+                    let value = attribute.normalized_value(XmlVersion::Implicit1_0)?;
+                    Ok((
+                        attribute.key.local_name().as_ref().to_ascii_lowercase(),
+                        value.into_owned(),
+                    ))
+                };
+                let mut attributes = tag.attributes();
+                // Looking for repeats takes the square of their number.
+                let attributes =
+                    attributes.with_checks(false).take_while(|_| taker.is_some()).map(attribute);
+                let attributes = attributes.collect::<Result<_, _>>().map_err(ill_formed)?;
+                parents.push(std::mem::replace(
+                    &mut current,
+                    Element { name, attributes, ..Element::default() },
+                ));
             }
             Event::End(_) => {
                 let parent = parents.pop().ok_or_else(|| malformed("a stray end tag".into()))?;
                 let child = std::mem::replace(&mut current, parent);
-                current.children.push(child);
+                match &mut taker {
+                    Some(take) if parents.len() == 1 => {
+                        elements = 0;
+                        take(child);
+                    }
+                    _ => current.children.push(child),
+                }
             }
             // Indentation is most of a file's text.
             Event::Text(text) if current.text.is_empty() => current.text += text.trim_start(),

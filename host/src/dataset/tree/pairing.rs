@@ -242,9 +242,12 @@ impl<'a> Pairer<'a> {
             rest = &from[..from.partition_point(|i| place(i).folders[depth] == *folder)];
         }
         // A path to a folder that has images does not mean those further down.
-        let has_images = |folder: FolderId| files.folders[folder].files.clone().take(64).any(|file| files.is_image(file));
+        let has_images = |folder: FolderId| {
+            files.folders[folder].files.clone().take(64).any(|file| files.is_image(file))
+        };
         if origin.by != Claimant::LabelFile && origin.literal.is_some_and(has_images) {
-            rest = &rest[..rest.partition_point(|image| place(image).folders.len() == own.folders.len())];
+            rest = &rest
+                [..rest.partition_point(|image| place(image).folders.len() == own.folders.len())];
         }
         found.extend(rest.iter().filter_map(|image| level(image, own.folders.len(), true)));
         // A folder that a description reaches outside the dataset has a place of its own.
@@ -299,9 +302,14 @@ impl<'a> Pairer<'a> {
 }
 
 /// Where splits that share no images reach one by different paths, only the best fit has it.
-fn refuse_shared_guesses(claims: &Claims, found: &[Result<(FileId, Fit), Miss>], paired: &mut [Result<FileId, Miss>]) {
+fn refuse_shared_guesses(
+    claims: &Claims,
+    found: &[Result<(FileId, Fit), Miss>],
+    paired: &mut [Result<FileId, Miss>],
+) {
     let place = |at: usize| &claims.origins[claims.claims[at].origin].place;
-    let is_written = |origin: &Origin| origin.by != Claimant::LabelFile && !origin.place.folders.is_empty();
+    let is_written =
+        |origin: &Origin| origin.by != Claimant::LabelFile && !origin.place.folders.is_empty();
     if !claims.origins.iter().any(is_written) {
         return;
     }
@@ -312,7 +320,8 @@ fn refuse_shared_guesses(claims: &Claims, found: &[Result<(FileId, Fit), Miss>],
         let own = (at, (fit.is_literal, fit.level.folders, std::cmp::Reverse(unmatched)));
         let held = *holders.entry(image).or_insert(own);
         let [first, second] = [own.0, held.0].map(place);
-        let are_apart = first.split.as_ref().zip(second.split.as_ref()).is_some_and(|(a, b)| !a.meets(b));
+        let are_apart =
+            first.split.as_ref().zip(second.split.as_ref()).is_some_and(|(a, b)| !a.meets(b));
         for ((loser, rank), (_, rival)) in [(own, held), (held, own)] {
             if are_apart && first.folders != second.folders && rank <= rival && !rank.0 {
                 paired[loser] = Err(Miss::Taken(image));

@@ -5,12 +5,16 @@ use std::path::Path;
 use foldhash::{HashMap, HashMapExt};
 use jiter::{Jiter, JiterResult, Peek};
 
+use super::details;
 use super::gather::Gatherer;
 use crate::dataset::classes::Category;
-use crate::dataset::formats::reading::{Entry, Label, Notation, bounds};
-use crate::dataset::syntax::json::{Json, fields, items, parser};
+use crate::dataset::detail::{Need, Skeleton, Wanted};
+use crate::dataset::formats::reading::{Entry, Label, Notation, Stated, keypoints};
+use crate::dataset::outline::Outline;
+use crate::dataset::syntax::json::{Json, fields, items, numbers, parser};
 use crate::dataset::syntax::scalar::Scalar;
 use crate::fault::{Fault, FaultKind, Location, Problem, quoted};
+use crate::file::limits;
 
 pub struct Document {
     /// What the labels' `category` counts in.
@@ -18,6 +22,8 @@ pub struct Document {
     /// With each image's name, but not yet its file.
     pub entries: Vec<Entry>,
     pub mended: Vec<Fault>,
+    /// Those of the categories that have keypoints.
+    pub skeletons: Vec<Skeleton>,
 }
 
 #[derive(Default)]
@@ -36,8 +42,10 @@ pub struct Annotation {
     pub category_id: Scalar,
     /// The first items of `bbox`, and how many it has.
     bbox: ([Scalar; 4], usize),
-    /// The box around its polygons, if it has no other.
-    outline: Option<[f64; 4]>,
+    /// The box around its outline, if it has no other.
+    around_outline: Option<[f64; 4]>,
+    stated: Option<Box<Stated>>,
+    difficult: Scalar,
     iscrowd: Scalar,
     ignore: Scalar,
     /// CVAT's, in degrees.
@@ -46,19 +54,31 @@ pub struct Annotation {
 
 impl Document {
     /// Without `needs_annotations`, the file may be a mere list of images.
-    pub fn read(file: &Path, needs_annotations: bool) -> Result<Self, Fault> {
+    pub fn read(file: &Path, needs_annotations: bool, wanted: Wanted) -> Result<Self, Fault> {
         let mut gatherer = Gatherer::new(file);
-        let (mut categories, mut missing) = (Vec::new(), vec!["images"]);
+        let (mut categories, mut skeletons, mut missing) = (Vec::new(), Vec::new(), vec!["images"]);
         missing.extend(needs_annotations.then_some("annotations"));
-        Json::open(file)?.object(|key, json| {
+        Json::open(file, limits::JSON_BYTES)?.object(|key, json| {
             missing.retain(|missing| *missing != key);
             match key {
                 "images" => json.list(Image::read, |image| gatherer.add_image(image)),
-                "annotations" => json.list(Annotation::read, |one| gatherer.add_annotation(one)),
-                "categories" => json.list(read_category, |category| {
-                    categories.push(named(file, category)?);
-                    Ok(())
-                }),
+                "annotations" => json.list(
+                    |json| Annotation::read(json, wanted),
+                    |one| gatherer.add_annotation(one),
+                ),
+                "categories" => {
+                    json.list(read_category, |(category, skeleton)| {
+                        categories.push(named(file, category)?);
+                        let counts = |skeleton: &Result<_, _>| {
+                            skeleton.is_ok() || wanted.keypoints == Need::Required
+                        };
+                        let skeleton = skeleton.filter(counts).transpose();
+                        skeletons.extend(skeleton.map_err(|message| {
+                            Fault::new(FaultKind::BadKeypoints, file, message)
+                        })?);
+                        Ok(())
+                    })
+                }
                 _ => json.skip(),
             }
         })?;
@@ -66,18 +86,27 @@ impl Document {
             let message = format!("it is not COCO: it has no \"{key}\"");
             return Err(Fault::new(FaultKind::Malformed, file, message));
         }
-        gatherer.finish(distinct(file, categories)?)
+        Ok(Self { skeletons, ..gatherer.finish(distinct(file, categories)?)? })
     }
 }
 
-fn read_category(json: &mut Jiter) -> JiterResult<[Scalar; 2]> {
+/// A category's id and name, and its skeleton if it has keypoints.
+type Declared = ([Scalar; 2], Option<Result<Skeleton, String>>);
+
+fn read_category(json: &mut Jiter) -> JiterResult<Declared> {
     let [mut id, mut name] = Default::default();
+    let (mut names, mut mirror) = (Vec::new(), Vec::new());
     fields(json, |key, json| match key {
         b"id" => Scalar::read(json).map(|value| id = value),
         b"name" => Scalar::read(json).map(|value| name = value),
+        b"keypoints" => items(json, |json| {
+            Scalar::read(json).map(|name| names.extend(name.id().map(|name| name.to_string())))
+        }),
+        b"flip_idx" => numbers(json, &mut mirror),
         _ => json.next_skip(),
     })?;
-    Ok([id, name])
+    let mirror = (!mirror.is_empty()).then(|| mirror.into_iter().map(|at| at as usize).collect());
+    Ok(([id, name], (!names.is_empty()).then(|| Skeleton::named(names).mirrored(mirror))))
 }
 
 fn named(file: &Path, [id, name]: [Scalar; 2]) -> Result<Category, Fault> {
@@ -124,8 +153,9 @@ impl Image {
 }
 
 impl Annotation {
-    fn read(json: &mut Jiter) -> JiterResult<Self> {
+    fn read(json: &mut Jiter, wanted: Wanted) -> JiterResult<Self> {
         let (mut this, mut segmentation) = (Self::default(), &b"null"[..]);
+        let (mut stated, mut area) = (Stated::default(), Scalar::Null);
         fields(json, |key, json| {
             let field = match key {
                 b"id" => &mut this.id,
@@ -134,6 +164,16 @@ impl Annotation {
                 b"iscrowd" => &mut this.iscrowd,
                 b"ignore" => &mut this.ignore,
                 b"rotation" => &mut this.rotation,
+                b"difficult" => &mut this.difficult,
+                b"area" if wanted.any() => &mut area,
+                b"keypoints" if wanted.has_keypoints() => {
+                    let mut values = Vec::new();
+                    return numbers(json, &mut values)
+                        .map(|()| stated.keypoints = Some(keypoints(&values, 3)));
+                }
+                b"segmentation" if wanted.has_outlines() => {
+                    return details::outline(json).map(|outline| stated.outline = outline);
+                }
                 b"bbox" if json.peek()? == Peek::Array => {
                     return items(json, |json| this.add_to_bbox(json));
                 }
@@ -153,8 +193,22 @@ impl Annotation {
             Scalar::read(json).map(|value| *field = value)
         })?;
         if this.bbox.1 == 0 {
-            this.outline = outline(&mut parser(segmentation));
+            let skipped = details::outline(&mut parser(segmentation))?;
+            let outline = stated
+                .outline
+                .as_ref()
+                .or(skipped.as_ref())
+                .and_then(|outline| outline.as_ref().ok());
+            let is_sound = |outline: &&Outline| match outline {
+                Outline::Runs(runs) => runs.is_whole() && runs.size.area() <= limits::IMAGE_PIXELS,
+                Outline::Polygons(polygons) => {
+                    polygons.iter().flatten().flatten().all(|at| at.is_finite())
+                }
+            };
+            let bounds = outline.filter(is_sound).and_then(Outline::bounds);
+            this.around_outline = bounds.map(|[x1, y1, x2, y2]| [x1, y1, x2 - x1, y2 - y1]);
         }
+        this.stated = wanted.any().then(|| Box::new(Stated { area: area.number(), ..stated }));
         Ok(this)
     }
 
@@ -169,9 +223,9 @@ impl Annotation {
         self.bbox.1 > 0 || self.category_id != Scalar::Null
     }
 
-    pub fn label(&self, location: Location, category: u32) -> Result<Label, Problem> {
+    pub fn label(&mut self, location: Location, category: u32) -> Result<Label, Problem> {
         let (bbox, count) = &self.bbox;
-        let values = match (bbox.each_ref().map(Scalar::number), count, self.outline) {
+        let values = match (bbox.each_ref().map(Scalar::number), count, self.around_outline) {
             ([Some(x), Some(y), Some(width), Some(height)], 4, _) => [x, y, width, height],
             (_, 0, Some(outline)) => outline,
             (_, 0, None) => {
@@ -197,19 +251,11 @@ impl Annotation {
         };
         Ok(Label {
             crowd: flag("iscrowd", &self.iscrowd)? | flag("ignore", &self.ignore)?,
-            is_polygon: self.outline.is_some(),
+            difficult: self.difficult.flag().unwrap_or(false),
+            is_polygon: self.around_outline.is_some(),
+            stated: self.stated.take(),
             turn: turn as f32,
             ..Label::new(location, values, Notation::CornerAndSize, category)
         })
     }
-}
-
-/// The box around a list of polygons, or around one that is not in a list.
-fn outline(json: &mut Jiter) -> Option<[f64; 4]> {
-    let mut values = Vec::new();
-    let mut add = |json: &mut Jiter| Scalar::read(json).map(|value| values.push(value.number()));
-    items(json, |json| if json.peek()? == Peek::Array { items(json, &mut add) } else { add(json) })
-        .ok()?;
-    let is_sound = values.len() >= 4 && values.len() % 2 == 0 && values.iter().all(Option::is_some);
-    is_sound.then(|| bounds(values.into_iter().flatten()))
 }

@@ -95,7 +95,7 @@ impl Gatherer {
         Ok(())
     }
 
-    pub fn add_annotation(&mut self, annotation: Annotation) -> Result<(), Fault> {
+    pub fn add_annotation(&mut self, mut annotation: Annotation) -> Result<(), Fault> {
         self.annotations_read += 1;
         self.objects += usize::from(annotation.is_of_an_object());
         let location = annotation
@@ -207,6 +207,6 @@ impl Gatherer {
                 Fault::new(FaultKind::UnusedLabels, &self.file, message()).at(location)
             }));
         }
-        Ok(Document { categories, entries, mended })
+        Ok(Document { categories, entries, mended, skeletons: Vec::new() })
     }
 }

@@ -1,132 +1,64 @@
 //! COCO: one JSON file for each split.
 
 mod categories;
+mod details;
 mod document;
 mod files;
 mod gather;
 
 use rayon::prelude::*;
 
-use super::pairs::Pairs;
-use super::reading::{ALL, Entry, Reading, Split, Standing};
+use super::documents::{self, Part};
+use super::reading::Reading;
 use super::{Format, Request};
+use crate::dataset::detail::Need;
 use crate::dataset::roidb::Task;
-use crate::dataset::tree::{Claims, FileId, Miss, Name, Named, Pairer, Role, Site};
+use crate::dataset::tree::{FileId, Site, has_extension};
 use crate::fault::{Fault, FaultKind};
 use document::Document;
-use files::Part;
 
 pub static FORMAT: Format = Format {
     name: "coco",
-    files: "COCO's JSON with boxes or polygons",
+    files: "COCO's JSON",
     task: Task::Detection,
+    gives_way: false,
     find: files::find,
-    reach: files::reach,
+    reach: |file| Ok(has_extension(file, "json").then(|| documents::reach(file))),
     read,
 };
 
 fn read(site: &Site, found: &[FileId], request: Request) -> Result<Reading, Fault> {
-    let mut parts = files::parts(site, found);
+    let needs_keypoints = request.wanted.keypoints == Need::Required;
+    let mut parts = files::parts(site, found, needs_keypoints);
     parts.retain(|part| part.is_offered || request.mentions(&part.name));
-    let read = |part: &Part| Document::read(&site.files.path(part.file), part.needs_annotations);
-    let (mut documents, pairer): (Vec<_>, _) =
-        rayon::join(|| parts.par_iter().map(read).collect(), || Pairer::new(site, |_| false));
-    find_images(site, &pairer, &parts, &mut documents);
+    let read = |part: &Part| {
+        let needs_annotations = site.files.stem(part.file).contains("instances");
+        Document::read(&site.files.path(part.file), needs_annotations, request.wanted)
+    };
+    let mut documents: Vec<_> = parts.par_iter().map(read).collect();
     let (categories, ids) = categories::unite(&mut documents);
 
-    let (mut entries, mut splits) = (Vec::new(), Vec::new());
-    for ((part, document), category_ids) in parts.iter().zip(documents).zip(ids) {
-        let mut split = Split::new(&part.name, Ok(Vec::new()));
-        split.members = document.and_then(|document| {
-            split.mended = document.mended;
-            if let Some(fault) = lacks_all_images(&document.entries) {
-                // People download all the annotations, but not the images that have none.
-                if Name::of(&part.name).role == Some(Role::Test) {
-                    split.standing = Standing::Absent;
-                }
-                return Err(fault);
-            }
-            let first = entries.len();
-            if first == 0 {
-                entries = document.entries
-            } else {
-                entries.extend(document.entries)
-            }
-            Ok((first..entries.len()).collect())
-        });
-        split.category_ids = Some(category_ids);
-        splits.push(if part.is_offered { split } else { split.on_request() });
+    let mut skeletons = parts.iter().zip(&documents).flat_map(|(part, document)| {
+        document
+            .iter()
+            .flat_map(|document| &document.skeletons)
+            .map(move |skeleton| (part.file, skeleton))
+    });
+    let skeleton = skeletons.next().map(|(_, first)| first.clone());
+    if let Some((file, _)) =
+        skeletons.find(|(_, other)| needs_keypoints && Some(*other) != skeleton.as_ref())
+    {
+        let message = "its categories have different keypoints, and a batch has one list of them";
+        return Err(Fault::new(FaultKind::BadKeypoints, &site.files.path(file), message));
     }
-    let mut pairs = Pairs::named(site, pairer, entries);
-    pairs.used.extend(found);
-    let reading = match &mut splits[..] {
-        // One file may label the images of every split.
-        [only]
-            if only.members.is_ok()
-                && only.role().is_none()
-                && !matches!(site.named, Named::File(_)) =>
-        {
-            pairs.mended.append(&mut only.mended);
-            let mut reading = pairs.divide("Main", request);
-            let whole = reading
-                .splits
-                .iter_mut()
-                .find(|split| split.name == ALL && split.standing == Standing::Offered);
-            if let Some(whole) = whole.filter(|_| only.name != ALL) {
-                let all = Split::new(
-                    std::mem::replace(&mut whole.name, only.name.clone()),
-                    whole.members.clone(),
-                );
-                reading.splits.push(all.on_request());
-            }
-            reading
-        }
-        _ => {
-            let all = pairs.all();
-            pairs.into_reading(splits, all)
-        }
-    };
-    Ok(Reading { categories, ..reading })
-}
 
-fn find_images(
-    site: &Site,
-    pairer: &Pairer,
-    parts: &[Part],
-    documents: &mut [Result<Document, Fault>],
-) {
-    let mut claims = Claims::new(site);
-    for (part, document) in parts.iter().zip(&*documents) {
-        let (split, entries) = (Name::of(&part.name), document.iter().flat_map(|own| &own.entries));
-        entries
-            .filter_map(|entry| entry.name.as_deref())
-            .for_each(|name| claims.in_labels(part.file, &split, name));
-    }
-    let found: Vec<Result<FileId, Miss>> = pairer.pair(&claims, |_| true);
-    drop(claims);
-    let entries = documents.iter_mut().flatten().flat_map(|document| &mut document.entries);
-    for (entry, found) in entries.filter(|entry| entry.name.is_some()).zip(found) {
-        match found {
-            Ok(image) => entry.set_image(site, image),
-            Err(miss) => {
-                let fault =
-                    miss.fault(site, entry.name.as_deref().unwrap_or_default(), &entry.annotation);
-                entry.faults.insert(0, fault);
-            }
-        }
-    }
-}
-
-/// One fault in place of one for each image, where not a single image is there.
-fn lacks_all_images(entries: &[Entry]) -> Option<Fault> {
-    let is_missing = |entry: &Entry| {
-        entry.faults.first().is_some_and(|fault| fault.kind == FaultKind::MissingImage)
-    };
-    let first = entries.first().filter(|_| entries.iter().all(is_missing))?.faults[0].clone();
-    Some(match entries.len() - 1 {
-        0 => first,
-        others => {
-            Fault { message: format!("{}, nor any of the other {others}", first.message), ..first }
-        }
-    })
+    let stated = documents.into_iter().zip(ids).map(|(document, ids)| {
+        document.map(|Document { entries, mended, .. }| documents::Document {
+            entries,
+            mended,
+            category_ids: Some(ids),
+        })
+    });
+    let reading = documents::unite(site, found, parts.into_iter().zip(stated).collect(), request);
+    Ok(Reading { categories, skeleton, ..reading })
 }

@@ -24,6 +24,8 @@ pub struct Config {
     pub class_count: Option<usize>,
     /// The keypoints after each box, and the numbers in each.
     pub keypoints: Option<[usize; 2]>,
+    /// For each keypoint, the one that takes its place in a mirror.
+    pub mirror: Option<Vec<usize>>,
     pub has_polygons: bool,
 }
 
@@ -141,6 +143,10 @@ impl<'de> Visitor<'de> for Config {
                 "names" => self.names = map.next_value()?,
                 "nc" => self.class_count = map.next_value()?,
                 "kpt_shape" => self.keypoints = map.next_value()?,
+                "flip_idx" => {
+                    self.mirror =
+                        map.next_value::<Option<Vec<_>>>()?.filter(|mirror| !mirror.is_empty())
+                }
                 "task" => {
                     let task = map.next_value::<Option<String>>()?;
                     self.has_polygons = matches!(task.as_deref(), Some("segment" | "obb"));

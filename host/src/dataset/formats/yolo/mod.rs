@@ -12,11 +12,13 @@ use super::pairs::{Labels, Pairs, entry_for};
 use super::reading::Reading;
 use super::{Format, Request};
 use crate::dataset::classes::{Category, is_background};
+use crate::dataset::detail::{Need, Skeleton};
 use crate::dataset::roidb::Task;
 use crate::dataset::syntax::text;
 use crate::dataset::tree::{FileId, Name, Named, Site};
 use crate::fault::{Fault, FaultKind, SourceId, quoted};
 use crate::file::limits;
+pub use config::is_config;
 use config::{Config, Texts};
 use rows::{Rules, Tally};
 
@@ -24,6 +26,7 @@ pub static FORMAT: Format = Format {
     name: "yolo",
     files: "YOLO's rows of `class x y width height`",
     task: Task::Detection,
+    gives_way: false,
     find,
     reach: declared::reach,
     read,
@@ -64,7 +67,11 @@ fn read(site: &Site, found: &[FileId], request: Request) -> Result<Reading, Faul
     pairs.used.extend(configs);
     let names = names(&mut pairs, &config, &labels, request)?;
 
-    let rules = Rules { classes: names.as_ref().map(Vec::len), keypoints: config.keypoints };
+    let rules = Rules {
+        classes: names.as_ref().map(Vec::len),
+        keypoints: config.keypoints,
+        wanted: request.wanted,
+    };
     let tallies = pairs.entries.par_iter_mut().map(|entry| rows::read(entry, rules));
     tallies.reduce(Tally::default, Tally::add).judge(&mut pairs.entries, config.has_polygons)?;
 
@@ -85,6 +92,14 @@ fn read(site: &Site, found: &[FileId], request: Request) -> Result<Reading, Faul
         ..Category::with_id(name, SourceId::Number(number))
     };
     reading.categories = (0..).zip(names).map(category).collect();
+    if let Some([count, _]) = config.keypoints.filter(|_| request.wanted.has_keypoints()) {
+        let skeleton = Skeleton::numbered(count.min(limits::KEYPOINTS + 1)).mirrored(config.mirror);
+        let skeleton = Some(skeleton)
+            .filter(|skeleton| skeleton.is_ok() || request.wanted.keypoints == Need::Required)
+            .transpose();
+        reading.skeleton = skeleton
+            .map_err(|message| Fault::new(FaultKind::BadKeypoints, &config.file, message))?;
+    }
     reading.lists_background = reading.categories.first().is_some_and(|first| first.is_background);
     Ok(reading)
 }

@@ -3,8 +3,12 @@
 use foldhash::HashSet;
 
 use super::polygons::{self, Doubt};
-use crate::dataset::formats::reading::{Entry, Label, Notation, bounds};
+use crate::dataset::detail::Wanted;
+use crate::dataset::formats::reading::{
+    Entry, Label, Notation, Stated, bounds, keypoints, polygon,
+};
 use crate::dataset::formats::what_is_read;
+use crate::dataset::outline::Outline;
 use crate::dataset::syntax::text;
 use crate::fault::{Fault, FaultKind, Location, Problem, quoted};
 use crate::file::{self, limits};
@@ -15,6 +19,7 @@ pub struct Rules {
     pub classes: Option<usize>,
     /// The keypoints that follow each box, and the numbers in each.
     pub keypoints: Option<[usize; 2]>,
+    pub wanted: Wanted,
 }
 
 /// What the rows of some files were.
@@ -104,14 +109,16 @@ fn parse(
         let not_a_number = || (FaultKind::BadNumber, format!("{} is not a number", quoted(word)));
         numbers.push(text::number(word).ok_or_else(not_a_number)?);
     }
-    let keypoints = rules.keypoints.map_or(0, |[count, each]| count.saturating_mul(each));
+    let of_keypoints = rules.keypoints.map_or(0, |[count, each]| count.saturating_mul(each));
     let is_score = |rest: &[f64]| matches!(rest, [0.0..=1.0]);
     let (class, values, has_score, is_polygon) = match numbers[..] {
         [class, x, y, width, height, ref rest @ ..]
             if rest.is_empty()
-                || rest.get(keypoints..).is_some_and(|more| more.is_empty() || is_score(more)) =>
+                || rest
+                    .get(of_keypoints..)
+                    .is_some_and(|more| more.is_empty() || is_score(more)) =>
         {
-            (class, [x, y, width, height], rest.len() > keypoints, false)
+            (class, [x, y, width, height], rest.len() > of_keypoints, false)
         }
         [class, ref points @ ..]
             if rules.keypoints.is_none() && points.len() >= 6 && points.len() % 2 == 0 =>
@@ -144,7 +151,17 @@ fn parse(
         return Err((FaultKind::UnknownClass, message));
     }
     let label = Label::new(Location::Line(line), values, Notation::CentreFractions, class as u32);
-    Ok((Label { is_polygon, ..label }, has_score))
+    let stated = rules.wanted.any().then(|| {
+        let outline = is_polygon
+            .then(|| polygon(&numbers[1..]).map(|polygon| Outline::Polygons(vec![polygon])));
+        let points = rules.keypoints.zip(numbers[5..].get(..of_keypoints));
+        Box::new(Stated {
+            outline,
+            keypoints: points.map(|([_, each], values)| keypoints(values, each)),
+            area: None,
+        })
+    });
+    Ok((Label { is_polygon, stated, ..label }, has_score))
 }
 
 impl Tally {

@@ -1,0 +1,201 @@
+//! A dataset from records in memory, judged as those from files are.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::OpenOptions;
+use super::classes::Category;
+use super::formats::reading::{ALL, Entry, Label, Notation, Reading, Split, Stated};
+use super::formats::{Format, Names, UNLABELLED};
+use super::open::on_threads;
+use super::roidb::{Blob, Object, Outline, Roidb, Skeleton, SourceId};
+use super::select::Selection;
+use super::source::Source;
+use crate::fault::{DatasetError, FaultKind, Location};
+use crate::file::limits;
+
+static RECORDS: Format = Format { name: "records", ..UNLABELLED };
+
+/// What the four numbers of a [`NewObject`] mean.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BoxUnits {
+    /// Half-open corners in pixels.
+    #[default]
+    Corners,
+    /// The top left corner and the size, in pixels.
+    Xywh,
+    /// The centre and the size, as fractions of the image. So are polygons and keypoints then.
+    NormalizedCenter,
+}
+
+/// One object of an image that is added to [`Records`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NewObject {
+    /// Its box in the upright image.
+    pub bbox: [f64; 4],
+    /// The name of its class, or a position among [`OpenOptions::classes`].
+    pub label: SourceId,
+    /// Whether it is a crowd region.
+    pub crowd: bool,
+    /// Whether it is marked difficult.
+    pub difficult: bool,
+    /// Its shape.
+    pub outline: Option<Outline>,
+    /// x, y and visibility.
+    pub keypoints: Vec<[f32; 3]>,
+}
+
+impl NewObject {
+    /// An object that has only a box.
+    pub fn new(bbox: [f64; 4], label: SourceId) -> Self {
+        Self { bbox, label, crowd: false, difficult: false, outline: None, keypoints: Vec::new() }
+    }
+}
+
+/// An image for [`Records`].
+#[derive(Clone, Debug)]
+pub enum NewImage {
+    /// A file.
+    Path(PathBuf),
+    /// The bytes of one.
+    Bytes(Blob),
+}
+
+/// Images and objects that are gathered to become a [`Roidb`].
+#[derive(Default)]
+pub struct Records {
+    /// The names of the keypoints, from which those that a mirror swaps are known.
+    pub skeleton: Option<Skeleton>,
+    units: BoxUnits,
+    entries: Vec<Entry>,
+    names: Names,
+    /// For each of `names`, the number that it was given as.
+    numbers: Vec<Option<i64>>,
+}
+
+impl Records {
+    /// None yet.
+    pub fn new(units: BoxUnits) -> Self {
+        Self { units, ..Self::default() }
+    }
+
+    /// Those of `roidb`, to add to or to check for other targets.
+    pub fn of(roidb: &Roidb) -> Self {
+        let mut this = Self { skeleton: roidb.skeleton.clone(), ..Self::default() };
+        for record in &roidb.records {
+            let object =
+                |(index, &Object { bbox, class, difficult, crowd }): (usize, &Object)| NewObject {
+                    bbox: [bbox.x1, bbox.y1, bbox.x2, bbox.y2].map(f64::from),
+                    label: SourceId::Text(roidb.classes[class as usize].as_str().into()),
+                    crowd,
+                    difficult,
+                    outline: record.outline(index).cloned(),
+                    keypoints: record.keypoints(index).into(),
+                };
+            let image = if record.blob.is_file() {
+                NewImage::Path(record.path.clone())
+            } else {
+                NewImage::Bytes(record.blob.clone())
+            };
+            this.add(image, Some(record.id.clone()), record.objects.iter().enumerate().map(object));
+            if let Some(last) = this.entries.last_mut() {
+                last.image = Some(record.path.clone());
+            }
+        }
+        this
+    }
+
+    /// Adds an image. Messages call it by its position, which is also its `id` if it has none.
+    pub fn add(
+        &mut self,
+        image: NewImage,
+        id: Option<SourceId>,
+        objects: impl IntoIterator<Item = NewObject>,
+    ) {
+        let position = self.entries.len();
+        let name: Arc<Path> = Path::new(&format!("record {position}")).into();
+        let mut entry = Entry::new(id.unwrap_or(SourceId::Number(position as i64)), name.clone());
+        (entry.image, entry.blob) = match image {
+            NewImage::Path(path) => (Some(path), Blob::default()),
+            NewImage::Bytes(blob) => (Some(name.to_path_buf()), blob),
+        };
+        let notation = match self.units {
+            BoxUnits::Corners => Notation::Corners,
+            BoxUnits::Xywh => Notation::CornerAndSize,
+            BoxUnits::NormalizedCenter => Notation::CentreFractions,
+        };
+        for (number, NewObject { bbox, label, crowd, difficult, outline, keypoints }) in
+            (1..).zip(objects)
+        {
+            let (location, name) = (Location::Object(number), label.to_string());
+            let problem = if !bbox.iter().all(|value| value.is_finite()) {
+                (FaultKind::BadNumber, format!("the box {bbox:?} is not four numbers"))
+            } else if !keypoints.as_flattened().iter().all(|value| value.abs() < 1e9) {
+                (FaultKind::BadKeypoints, "its keypoints are not all numbers".into())
+            } else if name.trim().is_empty() {
+                (FaultKind::Malformed, "its label is empty".into())
+            } else {
+                let category = self.names.position(name.trim());
+                self.numbers.resize(
+                    self.names.all.len(),
+                    if let SourceId::Number(number) = label { Some(number) } else { None },
+                );
+                let has_details = outline.is_some() || !keypoints.is_empty();
+                let stated = has_details.then(|| {
+                    Box::new(Stated {
+                        outline: outline.map(Ok),
+                        keypoints: Some(Ok(keypoints)),
+                        area: None,
+                    })
+                });
+                entry.labels.push(Label {
+                    crowd,
+                    difficult,
+                    stated,
+                    ..Label::new(location, bbox, notation, category)
+                });
+                continue;
+            };
+            entry.faults.push(entry.fault(problem.0, problem.1).at(location));
+        }
+        self.entries.push(entry);
+    }
+
+    /// Checks the records against their images. Of `options`, those that find files do not apply.
+    pub fn finish(self, options: &OpenOptions) -> Result<Roidb, DatasetError> {
+        let Self { skeleton, entries, names, numbers, .. } = self;
+        if entries.is_empty() {
+            return Err(DatasetError::Usage("there are no records".into()));
+        }
+        let splits = vec![Split::new(ALL, Ok((0..entries.len()).collect()))];
+        let mut reading = names.sorted(Reading { entries, splits, skeleton, ..Reading::default() });
+        let numbers: Vec<_> =
+            numbers.iter().map(|number| usize::try_from((*number)?).ok()).collect();
+        if let Some(classes) = &options.classes {
+            for (category, number) in reading.categories.iter_mut().zip(numbers) {
+                number
+                    .and_then(|number| classes.get(number))
+                    .into_iter()
+                    .for_each(|name| *category = Category::named(name));
+            }
+        } else if let Some(numbers) = numbers.into_iter().collect::<Option<Vec<_>>>()
+            && let Some(last) =
+                numbers.into_iter().max().filter(|&last| last < limits::UNNAMED_CLASSES as usize)
+        {
+            // Numbers keep their places, even where some are not used.
+            reading.classes.iter_mut().for_each(|list| {
+                list.names = (0..=last).map(|number| number.to_string()).collect()
+            });
+        }
+        on_threads(options.threads, || {
+            let mut sources = [Source::new(Path::new("the records"), &RECORDS, reading, options)?];
+            Selection::new(&sources, options, options.purpose)?.load(
+                &mut sources,
+                options.skip_bad,
+                true,
+            )
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! CSV files, as programs and spreadsheets save them.
+
+use std::io::Read;
+use std::path::Path;
+
+use csv::{ByteRecord, ReaderBuilder, StringRecord, Trim};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::text;
+use crate::fault::{Fault, FaultKind, Location};
+use crate::file::{self, NOT_UTF8, limits};
+
+/// One row that is not blank, with its cells trimmed.
+pub struct Row<'a> {
+    pub cells: &'a StringRecord,
+    pub line: usize,
+    has_decimal_commas: bool,
+}
+
+impl Row<'_> {
+    pub fn text(&self, column: Option<usize>) -> &str {
+        column.and_then(|column| self.cells.get(column)).unwrap_or_default()
+    }
+
+    pub fn number(&self, column: Option<usize>) -> Option<f64> {
+        let cell = self.text(column);
+        text::number(cell)
+            .or_else(|| text::number(&cell.replace(',', ".")).filter(|_| self.has_decimal_commas))
+    }
+}
+
+/// Calls `each` with the rows, until it says `false`.
+pub fn read(path: &Path, mut each: impl FnMut(Row) -> Result<bool, Fault>) -> Result<(), Fault> {
+    let head = text::head(path, 4096);
+    let first = head.split(['\n', '\r']).find(|line| !line.trim().is_empty()).unwrap_or_default();
+    // Excel may state the separator in a line of its own. Six cells have five between them.
+    let stated = first.trim_matches('"').strip_prefix("sep=").and_then(|rest| rest.bytes().next());
+    let count = |separator: u8| first.bytes().filter(|&byte| byte == separator).count();
+    let separator = stated
+        .or([b'\t', b';'].into_iter().find(|&own| count(own) >= 5 || count(own) > count(b',')))
+        .unwrap_or(b',');
+
+    let (file, _) = file::open(path, limits::DOCUMENT_BYTES)?;
+    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+    let mut builder = ReaderBuilder::new();
+    let mut reader = builder
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .trim(Trim::All)
+        .from_reader(decoded.take(0));
+    let (mut bytes, mut skips) = (ByteRecord::new(), stated.is_some());
+    loop {
+        reader.get_mut().set_limit(limits::ROW_BYTES as u64);
+        let has_row = reader
+            .read_byte_record(&mut bytes)
+            .map_err(|error| Fault::unreadable(path, error.into()))?;
+        let line = bytes.position().map_or(1, |position| position.line() as usize);
+        let fault = |kind, message| Fault::new(kind, path, message).at(Location::Line(line));
+        if reader.get_ref().limit() == 0 {
+            return Err(fault(
+                FaultKind::TooLarge,
+                "the row is past the limit of 1 MiB, as when a quote is never closed",
+            ));
+        } else if !has_row {
+            return Ok(());
+        } else if bytes.as_slice().contains(&b'\n')
+            && bytes.as_slice().iter().filter(|&&byte| byte == separator).count() >= 5
+        {
+            return Err(fault(
+                FaultKind::Malformed,
+                "a quote is never closed, and takes in the next rows",
+            ));
+        }
+        let cells = StringRecord::from_byte_record(bytes)
+            .ok()
+            .filter(|cells| !cells.as_slice().contains('\0'));
+        let cells = cells.ok_or_else(|| fault(FaultKind::Malformed, NOT_UTF8))?;
+        let is_row = !cells.as_slice().is_empty() && !std::mem::take(&mut skips);
+        if is_row && !each(Row { cells: &cells, line, has_decimal_commas: separator != b',' })? {
+            return Ok(());
+        }
+        bytes = cells.into_byte_record();
+    }
+}

@@ -1,0 +1,163 @@
+//! A roidb as a COCO file.
+
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use detprep_core::BBox;
+use serde_json::{Value, json};
+
+use super::roidb::{Outline, Record, Roidb, SourceId, Task};
+use super::tree::around;
+use crate::fault::{Fault, FaultKind};
+use crate::file::write_whole;
+
+impl Roidb {
+    /// The id of each class in [`to_coco`](Self::to_coco)'s file and in results for it: the
+    /// dataset's own, or else its number.
+    pub fn coco_ids(&self) -> Vec<SourceId> {
+        let mut ids = self.category_ids.clone();
+        let numbers: Vec<_> =
+            (0..ids.len() as i64).map(|class| Some(SourceId::Number(class))).collect();
+        super::ids::complete(&mut ids[1..], &numbers[1..]);
+        ids.into_iter().map(|id| id.unwrap_or(SourceId::Number(0))).collect()
+    }
+
+    /// Writes a COCO file with the loader's ids, and with the details that were read.
+    ///
+    /// An image is named from the file's folder if it lies there, and else by its whole path. One
+    /// that is no file of its own is written to the folder `NAME-images` beside the file.
+    pub fn to_coco(&self, file: &Path) -> Result<(), Fault> {
+        if self.task == Task::Segmentation {
+            return Err(Fault::new(
+                FaultKind::Layout,
+                file,
+                "COCO has objects, and this dataset has a class for each pixel",
+            ));
+        }
+        let failed = |error: io::Error| {
+            Fault::new(FaultKind::Unreadable, file, format!("cannot be written: {error}"))
+        };
+        let folder = std::path::absolute(around(file)).map_err(failed)?;
+        let name = |(position, record): (usize, &Record)| {
+            let path = if record.blob.is_file() {
+                record.path.clone()
+            } else {
+                save(record, position, file)?
+            };
+            let path = std::path::absolute(path).map_err(failed)?;
+            let name = path.strip_prefix(&folder).unwrap_or(&path).to_str().map(String::from);
+            name.ok_or_else(|| {
+                Fault::new(FaultKind::Malformed, &path, "JSON cannot hold a name that is not UTF-8")
+            })
+        };
+        let names = self.records.iter().enumerate().map(name).collect::<Result<Vec<_>, _>>()?;
+        write_whole(file, |out| self.write_coco(&names, BufWriter::new(out))).map_err(failed)
+    }
+
+    fn write_coco(&self, names: &[String], mut out: impl Write) -> io::Result<()> {
+        let ids = self.coco_ids();
+        let first = usize::from(self.listed_background.is_none());
+        let categories = (first..self.classes.len()).map(|class| {
+            let name = self
+                .listed_background
+                .as_ref()
+                .filter(|_| class == 0)
+                .unwrap_or(&self.classes[class]);
+            let mut category = json!({ "id": ids[class], "name": name });
+            if let Some(skeleton) = &self.skeleton {
+                (category["keypoints"], category["flip_idx"]) =
+                    (json!(skeleton.names), json!(skeleton.mirror));
+            }
+            category
+        });
+        let images = self.records.iter().zip(names).map(|(record, name)| {
+            json!({ "id": record.id, "file_name": name, "width": record.size.width, "height": record.size.height })
+        });
+        let objects = self
+            .records
+            .iter()
+            .flat_map(|record| (0..record.objects.len()).map(move |index| (record, index)));
+        let annotations = (1_u64..)
+            .zip(objects)
+            .map(|(id, (record, index))| self.annotation(id, record, index, &ids));
+
+        out.write_all(br#"{"info":{},"licenses":[]"#)?;
+        write_list(&mut out, "categories", categories)?;
+        write_list(&mut out, "images", images)?;
+        write_list(&mut out, "annotations", annotations)?;
+        out.write_all(b"}\n").and_then(|()| out.flush())
+    }
+
+    fn annotation(
+        &self,
+        id: u64,
+        record: &Record,
+        index: usize,
+        category_ids: &[SourceId],
+    ) -> Value {
+        let (object, outline) = (record.objects[index], record.outline(index));
+        let BBox { x1, y1, x2, y2 } = object.bbox;
+        let [x1, y1, x2, y2] = [x1, y1, x2, y2].map(f64::from);
+        let area =
+            record.details.get(index).and_then(|detail| detail.area).or(outline.map(Outline::area));
+        let mut annotation = json!({
+            "id": id,
+            "image_id": record.id,
+            "category_id": category_ids[object.class as usize],
+            "bbox": [x1, y1, x2 - x1, y2 - y1],
+            "area": area.unwrap_or((x2 - x1) * (y2 - y1)),
+            "iscrowd": u8::from(object.crowd),
+        });
+        if object.difficult {
+            annotation["difficult"] = 1.into();
+        }
+        match outline {
+            Some(Outline::Polygons(polygons)) => {
+                annotation["segmentation"] =
+                    polygons.iter().map(|polygon| json!(polygon.as_flattened())).collect()
+            }
+            Some(Outline::Runs(runs)) => {
+                annotation["segmentation"] =
+                    json!({ "size": [runs.size.height, runs.size.width], "counts": runs.counts })
+            }
+            None => {}
+        }
+        if let Some(skeleton) = &self.skeleton {
+            let mut points = record.keypoints(index).to_vec();
+            points.resize(skeleton.names.len(), [0.0; 3]);
+            annotation["num_keypoints"] =
+                points.iter().filter(|point| point[2] > 0.0).count().into();
+            annotation["keypoints"] = json!(points.as_flattened());
+        }
+        annotation
+    }
+}
+
+/// Writes one item at a time, so that memory does not grow with the dataset.
+fn write_list(
+    out: &mut impl Write,
+    key: &str,
+    items: impl Iterator<Item = Value>,
+) -> io::Result<()> {
+    write!(out, ",\n\"{key}\":[")?;
+    for (at, item) in items.enumerate() {
+        write!(out, "{}\n{item}", if at == 0 { "" } else { "," })?;
+    }
+    out.write_all(b"]")
+}
+
+/// Gives an image a file of its own beside the COCO `file`.
+fn save(record: &Record, position: usize, file: &Path) -> Result<PathBuf, Fault> {
+    let bytes = record.bytes()?;
+    let extension = image::guess_format(&bytes).map_or("jpg", |format| format.extensions_str()[0]);
+    let mut folder = file.with_extension("").into_os_string();
+    folder.push("-images");
+    let path = Path::new(&folder).join(format!("{position:06}.{extension}"));
+    let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&path, bytes));
+    written
+        .map_err(|error| {
+            Fault::new(FaultKind::Unreadable, &path, format!("cannot be written: {error}"))
+        })
+        .map(|()| path)
+}

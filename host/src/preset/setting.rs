@@ -1,0 +1,27 @@
+//! From a file's value to a key's type.
+
+use serde::de::DeserializeOwned;
+use toml::Value;
+
+use super::Preset;
+use crate::augment::{Steps, Wrong};
+
+pub(super) trait Setting: Sized {
+    fn parse(value: Value) -> Result<Self, Wrong>;
+}
+
+impl<T: DeserializeOwned> Setting for T {
+    fn parse(value: Value) -> Result<Self, Wrong> {
+        value.try_into().map_err(|error| Wrong::new(error.message()))
+    }
+}
+
+impl Setting for Steps {
+    fn parse(value: Value) -> Result<Self, Wrong> {
+        match value.as_str() {
+            Some("none") => Ok(Self::default()),
+            Some(name) => Ok(Preset::named(name).map_err(Wrong::new)?.augmentation.augment),
+            None => Self::from_value(value),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The objects that reach a batch. This one list drives boxes, masks and keypoints.
+
+use detprep_core::BBox;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+
+use crate::batch::{Loss, LostBox};
+use crate::collate::Placement;
+use crate::scene::{Convex, Photo, Scene};
+
+/// What the recipe and the dataset together settle about the labels.
+#[derive(Default)]
+pub struct Labelling {
+    /// The roidb's class that the batches number 0.
+    pub first_class: u32,
+    pub box_slots: Option<usize>,
+    /// Whether each pixel has a class.
+    pub is_semantic: bool,
+    /// If batches have keypoints: for each, the one that takes its place in a mirror.
+    pub skeleton: Option<Vec<usize>>,
+}
+
+/// An object that is in the batch.
+pub struct Kept<'a> {
+    pub photo: &'a Photo<'a>,
+    /// The part of the scene that its photo covers.
+    pub clip: &'a Convex,
+    /// Its position among the record's objects.
+    pub index: usize,
+    /// Its row of `gt_boxes`.
+    row: [f32; 5],
+}
+
+/// The scene's objects that have a place in the tensor. The others are added to `lost`.
+pub fn keep<'a>(
+    scene: &'a Scene<'a>,
+    placement: &Placement,
+    labelling: &Labelling,
+    shuffle: Option<&mut ChaCha8Rng>,
+    lost: &mut Vec<LostBox>,
+) -> Vec<Kept<'a>> {
+    let photos = scene.photos().into_iter();
+    let mut objects: Vec<_> = photos
+        .flat_map(|(photo, clip)| photo.objects.iter().map(move |placed| (photo, clip, placed)))
+        .collect();
+    if let Some(random) = shuffle {
+        objects.shuffle(random);
+    }
+    let mut kept = Vec::new();
+    for (photo, clip, placed) in objects {
+        let ([x1, y1, x2, y2], object) =
+            (placed.bbox.map(|at| at as f32), &photo.record.objects[placed.index]);
+        let cause = match placement.place(BBox::new(x1, y1, x2, y2)) {
+            None if x2 - x1 <= 1.0 || y2 - y1 <= 1.0 => Loss::Thin,
+            None => Loss::Cropped,
+            Some(_) if Some(kept.len()) == labelling.box_slots => Loss::NoSlot,
+            Some([a, b, c, d]) => {
+                let row = [a, b, c, d, object.class.saturating_sub(labelling.first_class) as f32];
+                kept.push(Kept { photo, clip, index: placed.index, row });
+                continue;
+            }
+        };
+        let BBox { x1, y1, x2, y2 } = object.bbox;
+        lost.push(LostBox {
+            path: photo.record.path.clone(),
+            flipped: scene.flipped,
+            corners: [x1, y1, x2, y2],
+            cause,
+        });
+    }
+    kept
+}
+
+/// One image's rows of `gt_boxes`.
+pub fn rows(kept: &[Kept], slots: usize) -> impl Iterator<Item = [f32; 5]> {
+    kept.iter().map(|object| object.row).chain(std::iter::repeat([0.0; 5])).take(slots)
+}
