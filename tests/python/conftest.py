@@ -1,9 +1,10 @@
 import os
 from pathlib import Path
 
+import cv2
 import pytest
 
-from support import ROOT, write_voc
+from support import ROOT, noise, write_voc
 
 
 def pytest_addoption(parser):
@@ -16,7 +17,8 @@ def pytest_ignore_collect(collection_path, config):
 
 @pytest.fixture(autouse=True)
 def single_process(monkeypatch):
-    for name in ("RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"):
+    launchers = ("RANK", "WORLD_SIZE", "LOCAL_", "NODE_RANK", "SLURM_")
+    for name in [name for name in os.environ if name.startswith(launchers)]:
         monkeypatch.delenv(name, raising=False)
 
 
@@ -28,14 +30,23 @@ def reference() -> Path:
 
 
 @pytest.fixture(scope="session")
-def photos(reference):
-    """Real photos: small and large, wide, tall and square, colour and gray."""
+def photos(tmp_path_factory):
+    """Small and large, wide, tall and square, colour and gray. Real ones too, if they are there."""
+    folder = tmp_path_factory.mktemp("photos")
+    sizes = [(640, 480), (333, 500), (97, 61), (1500, 400), (800, 800), (1921, 1079)]
+    for index, size in enumerate(sizes):
+        pixels = cv2.resize(noise(64, 48, index), size) // 2 + noise(*size) // 2
+        cv2.imwrite(str(folder / f"{index}.jpg"), pixels[..., 0] if index == 1 else pixels)
+    if "DETPREP_REFERENCE" not in os.environ:
+        return sorted(folder.iterdir())
+    data = ROOT / os.environ["DETPREP_REFERENCE"] / "data"
     raccoons = [1, 10, 21, 46, 77, 129, 150, 166, 176, 199]
     return [
-        *(reference / f"data/raccoon/images/raccoon-{number}.jpg" for number in raccoons),
-        *sorted((reference / "data/tiny-coco/train2017").iterdir())[:8],
-        reference / "data/exif-orientation/Landscape_1.jpg",
-        reference / "data/faces/scikit-image/astronaut.png",
+        *sorted(folder.iterdir()),
+        *(data / f"raccoon/images/raccoon-{number}.jpg" for number in raccoons),
+        *sorted((data / "tiny-coco/train2017").iterdir())[:8],
+        data / "exif-orientation/Landscape_1.jpg",
+        data / "faces/scikit-image/astronaut.png",
     ]
 
 

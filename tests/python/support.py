@@ -1,5 +1,6 @@
 """Small datasets, the command line, and the outside programs' side of each comparison."""
 
+import hashlib
 import json
 import subprocess
 import sys
@@ -11,8 +12,11 @@ import cv2
 import numpy as np
 from safetensors import safe_open
 
+import detprep
+
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-m", "detprep"]
+SPOTS = [(255, 255, 255), (255, 255, 0)]
 CAFFE_MEANS = np.array([102.9801, 115.9465, 122.7717])
 IMAGENET_MEAN = np.array([123.675, 116.28, 103.53], np.float32)
 IMAGENET_DEVIATION = np.array([58.395, 57.12, 57.375], np.float32)
@@ -132,3 +136,52 @@ def assert_padded(hwc, expected, tolerance):
     height, width = expected.shape[:2]
     assert np.abs(hwc[:height, :width] - expected).max() <= tolerance
     assert not hwc[height:].any() and not hwc[:, width:].any()
+
+
+def png(pixels):
+    """RGB or gray levels as the bytes of a file."""
+    return cv2.imencode(".png", pixels[..., ::-1] if pixels.ndim == 3 else pixels)[1].tobytes()
+
+
+def as_it_is(dataset, augment, **changes):
+    """A training loader that does nothing but `augment`, and gives RGB levels and plain corners."""
+    plain = dict(resize="none", boxes="corners", order="sequential", grouping="none", flip="none")
+    keys = LEVELS | plain | dict(batch_size=1, empty=True) | changes
+    return detprep.Loader(dataset, augment=augment, **keys)
+
+
+def digest(batches):
+    """A hash of each batch's arrays and ids."""
+
+    def one(batch):
+        arrays = [value for value in vars(batch).values() if isinstance(value, np.ndarray)]
+        parts = [repr((array.shape, batch.image_ids)).encode() + array.tobytes() for array in arrays]
+        return hashlib.sha256(b"".join(parts)).hexdigest()
+
+    return [one(batch) for batch in batches]
+
+
+def painted(count=12, seed=0):
+    """Records of shapes on black, each in the colour of its class, with their outlines.
+
+    Two keypoints mark the left and right of each: a white spot and a yellow one.
+    """
+    random, records = np.random.default_rng(seed), []
+    for _ in range(count):
+        width, height = random.integers(120, 260, 2)
+        image, polygons, keypoints = np.zeros((height, width, 3), np.uint8), [], []
+        for channel in range(3):
+            centre = np.array([(channel + 0.5) / 3 * width, random.uniform(0.35, 0.65) * height])
+            angles = (np.arange(7) + random.uniform(0, 0.6, 7)) * 2 * np.pi / 7
+            radii = random.uniform(0.8, 1, (7, 1)) * [width / 6.5, height / 3.2]
+            polygons.append(centre + radii * np.c_[np.cos(angles), np.sin(angles)])
+            corners = np.round((polygons[-1] - 0.5) * 16).astype(np.int32)
+            cv2.fillPoly(image, [corners], np.roll([255, 0, 0], channel).tolist(), shift=4)
+            keypoints.append(np.floor(centre) + 0.5 + [[-6, 0], [6, 0]])
+            for (x, y), colour in zip(keypoints[-1].astype(int), SPOTS, strict=True):
+                image[y - 4 : y + 5, x - 4 : x + 5] = colour
+        boxes = np.c_[np.min(polygons, 1), np.max(polygons, 1)]
+        fields = dict(boxes=boxes, labels=[0, 1, 2], polygons=polygons, keypoints=keypoints)
+        records.append(dict(image=png(image), **fields))
+    names = dict(classes=["red", "green", "blue"], keypoint_names=["left_spot", "right_spot"])
+    return detprep.Dataset.from_records(records, **names)

@@ -50,7 +50,7 @@ def test_files_equal_the_python_batches_at_any_thread_count(small_voc, tmp_path,
     loader.set_epoch(2)
     for path, batch in zip(sorted((tmp_path / "1").iterdir()), loader, strict=True):
         stored = vars(read_batch(path))
-        assert stored.pop("format_version") == 1 and len(stored) == 9 + (preset == "detr")
+        assert stored.pop("format_version") == 1 and len(stored) == 12 + (preset == "detr")
         for name, value in stored.items():
             np.testing.assert_array_equal(value, getattr(batch, name), strict=True)
 
@@ -99,14 +99,13 @@ def test_ctrl_c_leaves_no_partial_files(tmp_path):
     assert process.wait(60) == 130 and not contents(tmp_path / "out")
 
 
-def test_a_closed_pipe_is_an_error(small_voc):
+def test_a_full_disk_is_an_error(small_voc):
     for command in [
         ["batches", small_voc, *SMALL],
         ["check", small_voc, "--json"],
         ["recipe", "yolo"],
     ]:
-        reader, writer = os.pipe()
-        os.close(reader)
+        writer = os.open("/dev/full", os.O_WRONLY)
         result = subprocess.run(
             [*COMMAND, *command], stdout=writer, stderr=subprocess.PIPE, text=True, timeout=60
         )

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -141,19 +142,29 @@ def test_other_threads_run_while_a_batch_is_made(make):
         sys.setswitchinterval(interval)
 
 
-def test_ctrl_c_ends_the_loop(small_voc):
-    program = f"""
-import detprep
-loader = detprep.Loader(detprep.Dataset({str(small_voc)!r}))
+def test_ctrl_c_ends_the_wait_for_a_batch():
+    # One batch that takes far longer than the test waits, so only a look at signals can end it.
+    program = """
+import io, signal, detprep
+from PIL import Image
+# A process that was started in the background inherits a deaf ear.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+Image.new("RGB", (4000, 4000)).save(photo := io.BytesIO(), "png")
+records = [dict(image=photo.getvalue(), boxes=[], labels=[])] * 4000
+dataset = detprep.Dataset.from_records(records)
+epoch = iter(detprep.Loader(dataset, batch_size=4000, train=False, threads=1, short_side=8, cache_bytes=0))
 print(flush=True)
-while True: list(map(id, loader))
+next(epoch)
 """
-    process = subprocess.Popen(
-        [sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    )
-    process.stdout.readline()
-    process.send_signal(signal.SIGINT)
-    assert b"KeyboardInterrupt" in process.communicate(timeout=60)[1]
+    pipes = dict(stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", program], **pipes) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(0.5)
+            process.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in process.communicate(timeout=15)[1]
+        finally:
+            process.kill()
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

@@ -130,7 +130,8 @@ def test_tf_equals_opencv(reference, crowd):
 def test_difficult_and_empty_options(tmp_path):
     plain, difficult = (2, 2, 20, 20), (5, 5, 30, 30, "<difficult>1</difficult>")
     dataset = detprep.Dataset(
-        write_voc(tmp_path, [((40, 40), boxes) for boxes in ([plain, difficult], [difficult], [])])
+        write_voc(tmp_path, [((40, 40), boxes) for boxes in ([plain, difficult], [difficult], [])]),
+        split="all",
     )
 
     def counts(**changes):

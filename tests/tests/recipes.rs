@@ -1,8 +1,8 @@
 //! Recipe files: what is printed reads back, and what is wrong is named with its line.
 
-use detprep::detprep_core::{PixelFormat, Rows, Size};
+use detprep::detprep_core::{Error as CoreError, PixelFormat, Rows, Size};
 use detprep::preset::presets;
-use detprep::{Preparer, Preset};
+use detprep::{Error, Preparer, Preset};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -81,6 +81,9 @@ const VALUES: &[&str] = &[
     "[[1]]",
     "true",
     "{}",
+    "[{}]",
+    "\"ssd-train\"",
+    "[{ step = \"mixup\", beta = 0 }]",
     "\"\"",
     "\"none\"",
     "\"size\"",
@@ -104,6 +107,8 @@ proptest! {
         edits in prop::collection::vec((any::<Index>(), select(VALUES)), 1..3),
     ) {
         let text = Preset::named(name).unwrap().to_toml().replace("800", "20").replace("600", "20").replace("640", "20");
+        // A list of steps goes on one line, so that an edit replaces all of it.
+        let text = text.replace("\n ", " ").replace("\n]", "]");
         let mut lines: Vec<_> = text.lines().filter(|line| line.contains(" = ")).map(String::from).collect();
         for (index, value) in edits {
             let line = index.get_mut(&mut lines);
@@ -112,8 +117,13 @@ proptest! {
         match Preset::from_toml(&lines.join("\n")) {
             Ok(preset) => {
                 let frame = Rows::new(&[9; 5 * 3]);
-                if let Ok(batch) = Preparer::default().frame(frame, PixelFormat::Gray8, Size::new(5, 3), &preset) {
-                    prop_assert_eq!(batch.data.bytes().len(), batch.plans[0].tensor_bytes());
+                match Preparer::default().frame(frame, PixelFormat::Gray8, Size::new(5, 3), &preset) {
+                    Ok(batch) => prop_assert_eq!(batch.data.bytes().len(), batch.plans[0].tensor_bytes()),
+                    // Only what depends on the image may come to light this late.
+                    Err(error) => prop_assert!(
+                        matches!(error, Error::Pixels(CoreError::CanvasTooSmall { .. } | CoreError::TensorTooLarge { .. })),
+                        "{:?}", error
+                    ),
                 }
             }
             Err(error) => prop_assert!(error.line.is_some() && !error.to_string().contains('\u{1b}'), "{}", error),

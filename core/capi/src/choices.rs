@@ -163,7 +163,7 @@ pub enum detprep_boxes {
 
 impl From<detprep_format> for PixelFormat {
     fn from(format: detprep_format) -> Self {
-        Self::NAMED[format as usize].1
+        Self::NAMED[format as usize - detprep_format::Rgb888 as usize].1
     }
 }
 

@@ -184,3 +184,15 @@ fn each_status_has_its_own_message() {
     assert_eq!(messages.len(), BoxCroppedAway as usize + 2);
     assert_eq!(message(u32::MAX), c"not a status of detprep");
 }
+
+#[test]
+fn formats_are_the_cores_of_the_same_name() {
+    use detprep_core::{PixelFormat, YuvRange};
+    for (own, format) in [
+        (detprep_format::Rgb888, PixelFormat::Rgb888),
+        (detprep_format::Rgb565Be, PixelFormat::Rgb565Be),
+        (detprep_format::Nv12Full, PixelFormat::Nv12(YuvRange::Full)),
+    ] {
+        assert_eq!(PixelFormat::from(own), format);
+    }
+}

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::OpenOptions;
-use super::formats::{FORMATS, Format, UNLABELLED, is_class_file, is_config};
+use super::formats::{FORMATS, Format, UNLABELLED, holds_images, is_class_file, is_config};
 use super::roidb::Task;
 use super::tree::{FileId, Filter, FolderId, Inventory, Kind, Name, Named, Site, around, text_of};
 use crate::fault::{DatasetError, Fault, FaultKind, quoted, some_of};
@@ -34,7 +34,7 @@ pub fn locate(path: &Path, options: &OpenOptions) -> Result<Located, DatasetErro
     let mut findings = find(&site, options);
     // The folder above may be anything, so where it leaves a choice, it is not the dataset.
     if options.format.as_deref() != Some(UNLABELLED.name)
-        && let Some((site, findings)) = as_part(&site, options)
+        && let Some((site, findings)) = as_part(&site, &findings, options)
         && let Ok(located) = choose(site, findings, options)
     {
         return Ok(located);
@@ -96,7 +96,7 @@ fn by_file(path: &Path, options: &OpenOptions) -> Result<Located, DatasetError> 
 
 /// The dataset around a folder that is only one of its splits, or only its labels. That dataset
 /// has the class numbers, the lists and the images.
-fn as_part(own: &Site, options: &OpenOptions) -> Option<(Site, Findings)> {
+fn as_part(own: &Site, found: &Findings, options: &OpenOptions) -> Option<(Site, Findings)> {
     let name = |path: &Path| {
         let real = path.file_name().is_none().then(|| path.canonicalize().ok()).flatten();
         Name::of(&text_of(real.as_deref().unwrap_or(path).file_name().unwrap_or_default()))
@@ -133,8 +133,10 @@ fn as_part(own: &Site, options: &OpenOptions) -> Option<(Site, Findings)> {
     }
 
     let is_for_labels = root.name.kind() == Some(Kind::Labels);
-    let is_photo =
-        |file| files.is_image(file) && !(is_for_labels && files.has_extension(file, "png"));
+    let has_boxes =
+        found.iter().any(|(format, files)| format.task == Task::Detection && !files.is_empty());
+    let may_be_mask = |file| is_for_labels && !has_boxes && files.has_extension(file, "png");
+    let is_photo = |file| files.is_image(file) && !may_be_mask(file);
     let has_parts = root.children.iter().any(|&child| files.is_for_a_kind(child));
     let is_bare = !root.all_files.clone().any(is_photo) && !has_parts;
     if !is_bare || !is_for_labels && (describes_itself || !root.children.is_empty()) {
@@ -143,6 +145,13 @@ fn as_part(own: &Site, options: &OpenOptions) -> Option<(Site, Findings)> {
     let mut beside = way[1].read_dir().ok()?.flatten();
     let has_images = options.images.is_some()
         || beside.any(|entry| name(&entry.path()).kind() == Some(Kind::Images));
+    if !has_images
+        && found.iter().any(|(format, files)| {
+            !files.is_empty() && holds_images(format, &own.files.path(files[0]))
+        })
+    {
+        return None;
+    }
     let enters = |folder: &Path, depth| {
         let (name, is_own) =
             (name(folder), folder.canonicalize().is_ok_and(|real| real == root.real));
@@ -232,8 +241,9 @@ fn choose(site: Site, findings: Findings, options: &OpenOptions) -> Result<Locat
         }
     };
     if !site.files.files().any(|file| site.may_be_image(file) && site.files.is_image(file)) {
-        // A LabelMe file may hold its image.
-        let is_label = |&&file: &&FileId| site.is_among_labels(file) && format.name != "labelme";
+        let is_label = |&&file: &&FileId| {
+            site.is_among_labels(file) && !holds_images(format, &site.files.path(file))
+        };
         if let Some(&label) = found.iter().find(is_label) {
             let labels = site.files.folders[site.files.folder_of(label)].path.display();
             return ask(format!(

@@ -98,7 +98,7 @@ impl Roidb {
     ) -> Value {
         let (object, outline) = (record.objects[index], record.outline(index));
         let BBox { x1, y1, x2, y2 } = object.bbox;
-        let [x1, y1, x2, y2] = [x1, y1, x2, y2].map(f64::from);
+        let [x1, y1, x2, y2] = [x1, y1, x2, y2].map(shortest);
         let area =
             record.details.get(index).and_then(|detail| detail.area).or(outline.map(Outline::area));
         let mut annotation = json!({
@@ -114,8 +114,12 @@ impl Roidb {
         }
         match outline {
             Some(Outline::Polygons(polygons)) => {
-                annotation["segmentation"] =
-                    polygons.iter().map(|polygon| json!(polygon.as_flattened())).collect()
+                annotation["segmentation"] = polygons
+                    .iter()
+                    .map(|polygon| {
+                        Value::from_iter(polygon.as_flattened().iter().copied().map(shortest))
+                    })
+                    .collect()
             }
             Some(Outline::Runs(runs)) => {
                 annotation["segmentation"] =
@@ -128,9 +132,18 @@ impl Roidb {
             points.resize(skeleton.names.len(), [0.0; 3]);
             annotation["num_keypoints"] =
                 points.iter().filter(|point| point[2] > 0.0).count().into();
-            annotation["keypoints"] = json!(points.as_flattened());
+            annotation["keypoints"] = points.into_flattened().into_iter().map(shortest).collect();
         }
         annotation
+    }
+}
+
+/// The number with the fewest digits that reads back as `value`, which is what its file had.
+fn shortest(value: f32) -> f64 {
+    if value.fract() == 0.0 {
+        value.into()
+    } else {
+        value.to_string().parse().unwrap_or(value.into())
     }
 }
 

@@ -1,5 +1,6 @@
 //! JPEG pixels, by zune-jpeg.
 
+use xxhash_rust::xxh3::xxh3_64;
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::ZCursor;
@@ -15,10 +16,18 @@ pub(super) fn decode(file: &[u8], pixels: &mut Vec<u8>) -> Result<Stored, Refusa
     let stored = |colours, lacks_end| Stored { header, colours, lacks_end };
     match decode_as(file, header, None, pixels) {
         Ok(colours) => Ok(stored(colours, false)),
-        // With its end marker back, a file that lacks more than that still fails.
         Err(error) if is_cut_short(&error) && has_every_scan(file) => {
-            let colours = decode_as(&[file, END_OF_IMAGE].concat(), header, None, pixels);
-            Ok(stored(colours.map_err(|_| error)?, true))
+            // If only the marker is missing, what comes before it changes no pixel.
+            let mut ended = |filler: u8| {
+                let colours =
+                    decode_as(&[file, &[filler; 256], END_OF_IMAGE].concat(), header, None, pixels)
+                        .ok()?;
+                Some((colours, xxh3_64(&pixels[..header.stored.area() as usize * colours.count()])))
+            };
+            match [0x00, 0xaa].map(&mut ended) {
+                [Some(first), Some(second)] if first == second => Ok(stored(first.0, true)),
+                _ => Err(error.into()),
+            }
         }
         Err(error) => Err(error.into()),
     }

@@ -1,6 +1,7 @@
 """Times detprep beside its peers. `cargo xtask bench` runs this."""
 
 import argparse
+import re
 import tempfile
 from pathlib import Path
 
@@ -18,6 +19,7 @@ def main() -> None:
     parser.add_argument("dataset", nargs="?", type=Path)
     parser.add_argument("--full", action="store_true")
     parser.add_argument("--breadth", action="store_true")
+    parser.add_argument("--only", default="")
     parser.add_argument("--chart", type=Path)
     args = parser.parse_args()
     cv2.setNumThreads(1)
@@ -29,14 +31,17 @@ def main() -> None:
         comparisons = [pipelines.comparisons(sets)]
         if args.full:
             import torch_peers
+            import training
 
             comparisons.append(torch_peers.comparisons(sets))
+            comparisons.append(training.comparisons(sets, Path(scratch)))
         print("| Measure | Photos | Against | detprep, ms | Peer, ms | Ratio |")
         print("|---|---|---|--:|--:|--:|")
         results = []
         for comparison in (each for group in comparisons for each in group):
-            results.append(comparison.run())
-            print(results[-1], flush=True)
+            if re.search(args.only, f"{comparison.measure} {comparison.photos}"):
+                results.append(comparison.run())
+                print(results[-1], flush=True)
     if args.chart:
         args.chart.write_text(
             chart.svg([each for each in results if not each.measure.startswith(LIMIT)])

@@ -1,4 +1,4 @@
-"""The sets of photos that are timed, each as a folder of links."""
+"""The sets of photos that are timed, each as a folder of links with a COCO file."""
 
 import itertools
 import os
@@ -16,8 +16,7 @@ LARGE = "2 to 12 MP"
 def make_sets(scratch: Path, dataset: Path | None) -> dict[str, Path]:
     """The dataset's photos, or else VOC's and COCO's, and large ones tiled from them."""
     if dataset:
-        loader = detprep.Loader(detprep.Dataset(dataset), train=False, short_side=1)
-        paths = (Path(path) for batch in loader for path in batch.paths)
+        paths = (Path(record.path) for record in detprep.Dataset(dataset))
         sources = {dataset.name: list(itertools.islice(paths, 4 * SET_SIZE))}
     elif reference := os.environ.get("DETPREP_REFERENCE"):
         data = Path(reference) / "data"
@@ -31,7 +30,31 @@ def make_sets(scratch: Path, dataset: Path | None) -> dict[str, Path]:
     sets = {
         name: _link(scratch / f"set{k}", paths) for k, (name, paths) in enumerate(sources.items())
     }
-    return sets | {LARGE: _tile(scratch / "large", [*sources.values()][-1])}
+    sets[LARGE] = _tile(scratch / "large", [*sources.values()][-1])
+    for folder in sets.values():
+        _label(folder)
+    return sets
+
+
+def _label(folder: Path) -> None:
+    """COCO's photos keep their own objects. Any other gets three ellipses."""
+    random, own = np.random.default_rng(0), {}
+    if reference := os.environ.get("DETPREP_REFERENCE"):
+        coco = detprep.Dataset(Path(reference) / "data/tiny-coco")
+        own = {Path(record.path).name: record for record in coco}
+    records = []
+    for record in detprep.Dataset(folder):
+        fields = dict(image=record.path)
+        if known := own.get(Path(record.path).resolve().name):
+            fields |= {key: getattr(known, key) for key in ("boxes", "labels", "crowd", "polygons")}
+        else:
+            ring = np.exp(2j * np.pi * np.arange(24) / 24).view(float).reshape(24, 2)
+            centres, radii = random.uniform(0.3, 0.7, (3, 1, 2)), random.uniform(0.05, 0.3, (3, 1, 2))
+            polygons = (centres + radii * ring) * record.size
+            boxes = np.c_[polygons.min(1), polygons.max(1)]
+            fields |= dict(boxes=boxes, labels=["ellipse"] * 3, polygons=polygons)
+        records.append(fields)
+    detprep.Dataset.from_records(records).to_coco(folder / "annotations.json")
 
 
 def _stand_ins(scratch: Path, size: tuple[int, int]) -> list[Path]:

@@ -20,7 +20,18 @@ Members = list[tuple[str, bool]]
 
 def loader_for(folder: Path, preset: str = "faster-rcnn", **options: Any) -> detprep.Loader:
     """Each photo once an epoch, so that nothing is decoded for two samples at a time."""
-    return detprep.Loader(detprep.Dataset(folder), preset, flip="random", empty=True, **options)
+    options = dict(flip="random", empty=True, cache_bytes=0) | options
+    return detprep.Loader(detprep.Dataset(folder), preset, **options)
+
+
+def first_epoch_by_default(folder: Path) -> tuple[Pass, Pass]:
+    """A new loader's first epoch, where the cache saves the decoding of each mirrored copy."""
+    dataset = detprep.Dataset(folder)
+
+    def work() -> int:
+        return consume(batch.data for batch in detprep.Loader(dataset, threads=1))
+
+    return work, theirs(TunedOpenCV(), schedule(detprep.Loader(dataset)))
 
 
 def first_epoch(loader: detprep.Loader) -> Iterator[detprep.Batch]:
@@ -119,6 +130,7 @@ def comparisons(sets: dict[str, Path]) -> Iterator[Comparison]:
         yield Comparison("File to batch", name, peer, ours(loader), from_files)
         if name == LARGE:
             continue
+        yield Comparison("First epoch, default cache", name, peer, *first_epoch_by_default(folder))
         limit = only_decoding_and_writing(folder, loader)
         yield Comparison(f"{LIMIT} file to batch", name, peer, limit, from_files)
         yield Comparison(

@@ -12,12 +12,15 @@ use crate::{python, setup};
 pub struct Bench {
     /// The photos to time [default: those in $DETPREP_REFERENCE, else scikit-image's]
     dataset: Option<PathBuf>,
-    /// Also install torch, and time a DataLoader and each framework's own preprocessing
+    /// Also install torch, and time a DataLoader and each framework's own preprocessing and augmentation
     #[arg(long)]
     full: bool,
     /// Time every feature on a small and a large input instead, with no peer
     #[arg(long, conflicts_with_all = ["full", "chart"])]
     breadth: bool,
+    /// Time only the rows whose measure and photos match this regular expression
+    #[arg(long, value_name = "PATTERN", default_value = "")]
+    only: String,
     /// Draw the ratios in this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
@@ -29,10 +32,17 @@ impl Bench {
         let groups: &[_] = if self.full { &["bench", "full"] } else { &["bench"] };
         let (sh, python) = python::with_detprep(groups)?;
         sh.change_dir(std::env::current_dir()?);
+        sh.set_var("PYTHONPATH", setup::root().join("tests/oracles"));
+        // glibc keeps freed memory, as a tuned job has it. That saves the peers much of their time.
+        sh.set_var("MALLOC_MMAP_THRESHOLD_", "1073741824");
+        sh.set_var("MALLOC_TRIM_THRESHOLD_", "4294967296");
+        let only = self.only;
         let (script, dataset) = (setup::root().join("host/xtask/bench"), self.dataset);
         let flags = [self.full.then_some("--full"), self.breadth.then_some("--breadth")];
         let flags = flags.into_iter().flatten();
         let chart = self.chart.into_iter().flat_map(|file| ["--chart".into(), file]);
-        Ok(cmd!(sh, "{python} {script} {dataset...} {flags...} {chart...}").quiet().run()?)
+        Ok(cmd!(sh, "{python} {script} {dataset...} --only {only} {flags...} {chart...}")
+            .quiet()
+            .run()?)
     }
 }

@@ -216,6 +216,20 @@ fn find_images(
     for (entry, found) in entries.filter(|entry| entry.name.is_some()).zip(found) {
         match found {
             Ok(image) => entry.set_image(site, image),
+            // A whole path is used as it is declared, wherever it leads.
+            Err(_)
+                if site.images.is_none()
+                    && let Some(path) = entry
+                        .name
+                        .as_deref()
+                        .map(Path::new)
+                        .filter(|path| path.is_absolute() && path.is_file()) =>
+            {
+                if entry.id == SourceId::Text("".into()) {
+                    entry.id = SourceId::Text(text_of(path.file_stem().unwrap_or_default()).into());
+                }
+                entry.image = Some(path.into());
+            }
             Err(miss) => {
                 let fault =
                     miss.fault(site, entry.name.as_deref().unwrap_or_default(), &entry.annotation);

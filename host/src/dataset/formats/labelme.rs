@@ -235,7 +235,7 @@ fn runs(png: &str, [x, y]: [f64; 2], size: Size) -> Result<Runs, Problem> {
 }
 
 /// The image that the file at `path` holds.
-fn embedded(path: &Path) -> Result<Vec<u8>, Fault> {
+pub fn embedded(path: &Path) -> Result<Vec<u8>, Fault> {
     let mut data = Scalar::Null;
     Json::open(path, limits::LABELME_BYTES)?.object(|key, json| match key {
         "imageData" => json.parse(Scalar::read).map(|value| data = value),

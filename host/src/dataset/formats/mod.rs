@@ -94,3 +94,9 @@ pub fn what_is_read() -> String {
         UNLABELLED.name
     )
 }
+
+/// Whether a `file` of this format needs no folder of images.
+pub fn holds_images(format: &Format, file: &Path) -> bool {
+    format.name == labelme::FORMAT.name
+        && labelme::embedded(file).is_ok_and(|bytes| !bytes.is_empty())
+}

@@ -30,7 +30,9 @@ pub fn validate(mut entry: Entry, numbering: &Numbering, rules: Rules) -> Verdic
     let frame =
         header.and_then(|header| header.map(|header| frame(&mut entry, header)).transpose());
     let frame = frame.unwrap_or_else(|fault| {
-        entry.faults.push(fault);
+        // An image from outside the dataset's folders is traced by what names it.
+        let is_outside = entry.image_file.is_none() && *fault.file != *entry.annotation;
+        entry.faults.push(if is_outside { entry.fault(fault.kind, &fault) } else { fault });
         None
     });
 
