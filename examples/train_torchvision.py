@@ -13,31 +13,9 @@ from pathlib import Path
 
 import torch
 from torchvision.models.detection import fasterrcnn_mobilenet_v3_large_320_fpn
-from torchvision.models.detection.image_list import ImageList
 
 import detprep
-
-
-class Detector(torch.nn.Module):
-    """The model without its own transform, which would resize and normalise a second time."""
-
-    def __init__(self, classes: int) -> None:
-        super().__init__()
-        self.model = fasterrcnn_mobilenet_v3_large_320_fpn(
-            weights_backbone=None,
-            num_classes=classes,
-            rpn_post_nms_top_n_train=64,
-            box_batch_size_per_image=32,
-        )
-
-    def forward(self, batch: detprep.Batch) -> torch.Tensor:
-        images = ImageList(torch.from_numpy(batch.data), [(h, w) for h, w in batch.sizes.tolist()])
-        rows = zip(torch.from_numpy(batch.gt_boxes), batch.num_boxes, strict=True)
-        targets = [{"boxes": gt[:n, :4], "labels": gt[:n, 4].long()} for gt, n in rows]
-        features = self.model.backbone(images.tensors)
-        proposals, proposal_losses = self.model.rpn(images, features, targets)
-        _, box_losses = self.model.roi_heads(features, proposals, images.image_sizes, targets)
-        return sum((proposal_losses | box_losses).values())
+from detprep.torchvision import adapt
 
 
 def main() -> None:
@@ -51,7 +29,9 @@ def main() -> None:
     dataset = detprep.Dataset(args.dataset)
     loader = detprep.Loader(dataset, "torchvision", short_side=128, max_side=213)
     torch.manual_seed(0)
-    model = detector = Detector(len(loader.classes))
+    small = dict(weights_backbone=None, rpn_post_nms_top_n_train=64, box_batch_size_per_image=32)
+    detector = fasterrcnn_mobilenet_v3_large_320_fpn(num_classes=len(loader.classes), **small)
+    model = adapt(detector)
     optimizer = torch.optim.AdamW(model.parameters(), lr=3e-4)
     parts = {"model": detector, "optimizer": optimizer, "loader": loader}
 
@@ -67,7 +47,7 @@ def main() -> None:
 
     epochs = itertools.chain.from_iterable(itertools.repeat(loader))
     for step, batch in zip(range(first_step, args.steps), epochs, strict=False):
-        loss = model(batch)
+        loss = sum(model(*batch.torchvision()).values())
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

@@ -71,10 +71,12 @@ pub mod output {
     pub use crate::file::write_whole;
 }
 
-pub use batch::{Batch, Dtype, LeftOut, Loss, LostBox, MAX_BATCH_BYTES, Origin, Summary, Tensor};
+pub use batch::{
+    Batch, Custody, Dtype, LeftOut, Loss, LostBox, MAX_BATCH_BYTES, Origin, Summary, Tensor,
+};
 pub use dataset::{Dataset, OpenOptions, Purpose, Roidb, roidb};
 pub use detprep_core;
 pub use error::Error;
 pub use file::limits;
-pub use loader::{Epoch, Loader, LoaderOptions, Preparer, State};
+pub use loader::{Epoch, Loader, LoaderOptions, Preparer, Source, State};
 pub use preset::Preset;

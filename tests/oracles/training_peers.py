@@ -49,12 +49,12 @@ def write_yolo(dataset, folder: Path, with_polygons=False) -> Path:
     return folder
 
 
-def ultralytics(folder: Path, size=640, task="detect", cache=False, **settings) -> YOLODataset:
+def ultralytics(folder: Path, size=640, task="detect", cache=False, augment=True, **settings) -> YOLODataset:
     names = dict(enumerate((folder / "classes.txt").read_text().splitlines()))
     # The empty list leaves out the blurs that it adds where albumentations is installed.
     hyp = get_cfg(overrides=dict(imgsz=size, **settings))
     hyp.augmentations = []
-    options = dict(imgsz=size, hyp=hyp, task=task, cache=cache, batch_size=16)
+    options = dict(imgsz=size, hyp=hyp, task=task, cache=cache, augment=augment, batch_size=16)
     return YOLODataset(str(folder / "images"), data=dict(names=names, channels=3), **options)
 
 

@@ -10,6 +10,8 @@ from types import SimpleNamespace
 
 import cv2
 import numpy as np
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
 from safetensors import safe_open
 
 import detprep
@@ -185,3 +187,12 @@ def painted(count=12, seed=0):
         records.append(dict(image=png(image), **fields))
     names = dict(classes=["red", "green", "blue"], keypoint_names=["left_spot", "right_spot"])
     return detprep.Dataset.from_records(records, **names)
+
+
+def coco_map(truth, results):
+    """The mean average precision that pycocotools gives the two files."""
+    coco = COCO(truth)
+    scoring = COCOeval(coco, coco.loadRes(str(results)), "bbox")
+    for stage in (scoring.evaluate, scoring.accumulate, scoring.summarize):
+        stage()
+    return scoring.stats[0]

@@ -104,7 +104,7 @@ BAD = {
     "empty.jpg": (b"", "empty"),
     "page.jpg": (b"<html>404</html>", "not a JPEG"),
     "drawing.gif": (by_pillow("RGB", "GIF"), "not a JPEG"),
-    "floats.tif": (by_pillow("F", "TIFF"), "float|unsupported"),
+    "floats.tif": (by_pillow("F", "TIFF"), "not support"),
     "arithmetic.jpg": (with_frame(JPEG, 0xC9, 8), "arithmetic"),
     "deep.jpg": (with_frame(JPEG, 0xC1, 12), "12-bit"),
     "cut-and-closed.jpg": (JPEG[:-400] + END_OF_IMAGE, "truncated|damaged"),

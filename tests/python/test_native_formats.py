@@ -201,10 +201,10 @@ def test_bad_cvat_names_the_cause(folder, content, complaint):
 
 @pytest.mark.parametrize("mode", ["RGB", "L", "RGBA", "1", "CMYK", "I;16"])
 @pytest.mark.parametrize("compression", ["raw", "tiff_lzw", "tiff_adobe_deflate", "packbits"])
-def test_tiff_is_read_as_pillow_reads_it(tmp_path, mode, compression):
+def test_tiff_gives_the_pixels_that_pillow_saved(tmp_path, mode, compression):
     image = Image.fromarray(noise(37, 21))
     image = Image.fromarray(np.uint16(noise(37, 21)[..., 0]) * 257) if mode == "I;16" else image.convert(mode)
     image.save(tmp_path / "a.tif", compression=compression, tiffinfo={274: 6})
     ours = detprep.prepare(tmp_path / "a.tif", resize="none", **LEVELS).data[0]
-    theirs = detprep.prepare(Image.open(tmp_path / "a.tif"), resize="none", **LEVELS).data[0]
-    assert ours.shape == (37, 21, 3) and np.array_equal(ours, theirs)
+    theirs = detprep.prepare(image, resize="none", **LEVELS).data[0]
+    assert np.array_equal(ours, np.rot90(theirs, -1))

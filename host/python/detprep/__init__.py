@@ -9,10 +9,12 @@ from ._picture import Picture
 from ._prepare import prepare, prepare_frame
 from ._recipe import Recipe, presets
 from ._record import Record
+from ._results import CocoResults
 
 __version__ = _native.VERSION
 __all__ = [
     "Batch",
+    "CocoResults",
     "DataError",
     "Dataset",
     "Loader",

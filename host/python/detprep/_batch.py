@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _native
+from . import _frameworks, _native
 from ._picture import Picture
+
+LARGE = ("data", "labels", "pixel_mask", "masks")
+
+
+def to_numpy(values: Any) -> NDArray[Any]:
+    """An array of anything like one, a tensor on any device too."""
+    if hasattr(values, "detach"):
+        tensor = values.detach().cpu()
+        values = tensor.float() if tensor.is_floating_point() else tensor
+    return np.asarray(values)
 
 
 @dataclass(eq=False, repr=False)
@@ -18,6 +28,7 @@ class Batch:
     """Images on one canvas, with their labels. It unpacks to `data, im_info, gt_boxes, num_boxes`.
 
     The arrays are the loader's own memory, which is used again only after their last view is gone.
+    After `to`, or from a loader with a `device`, they are torch tensors.
     """
 
     data: NDArray[Any]
@@ -60,6 +71,41 @@ class Batch:
     classes: list[str] = field(default_factory=list)
     """The name of each class number."""
 
+    _on_host: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """The small arrays of a batch that was moved, to read without waiting for its device."""
+
+    def _arrays(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if hasattr(value, "shape")}
+
+    def _host(self, name: str) -> NDArray[Any]:
+        return self._on_host[name] if name in self._on_host else to_numpy(getattr(self, name))
+
+    def _with(self, tensors: dict[str, Any]) -> Batch:
+        small = {name: self._host(name) for name in tensors if name not in LARGE}
+        return replace(self, **tensors, _on_host=small)
+
+    def to(self, device: Any, non_blocking: bool = False) -> Batch:
+        """The batch with its arrays as torch tensors on `device`.
+
+        This waits for a copy from the host. `Loader(device=...)` makes those while the model works.
+        """
+        import torch
+
+        def moved(array: Any) -> Any:
+            tensor = torch.as_tensor(array)
+            # The pool may use its memory again as soon as this returns.
+            return tensor.to(device, non_blocking=non_blocking and not tensor.is_cpu)
+
+        return self._with({name: moved(array) for name, array in self._arrays().items()})
+
+    def torchvision(self) -> tuple[list[Any], list[dict[str, Any]]]:
+        """The images and targets for torchvision's detectors, after `detprep.torchvision.adapt`."""
+        return _frameworks.torchvision(self)
+
+    def huggingface(self) -> dict[str, Any]:
+        """The keyword arguments of DETR and its kin in transformers."""
+        return _frameworks.huggingface(self)
+
     def __iter__(self) -> Iterator[NDArray[Any]]:
         return iter((self.data, self.im_info, self.gt_boxes, self.num_boxes))
 
@@ -74,7 +120,7 @@ class Batch:
         images = len(self.data)
         if image is None and images > 1:
             raise ValueError(f"the batch has {images} images: say which one with `image=`")
-        array = np.asarray(boxes, dtype=np.float32)
+        array = np.asarray(to_numpy(boxes), dtype=np.float32)
         if array.shape == (0,):
             array = array.reshape(0, 4)
         if array.ndim == 0 or array.shape[-1] < 4:
@@ -84,15 +130,12 @@ class Batch:
 
     def show(self) -> Picture:
         """The images as the network gets them, with their labels."""
-        arrays = {
-            name: (array.dtype.name, array.shape, array.tobytes())
-            for name, array in vars(self).items()
-            if isinstance(array, np.ndarray)
-        }
+        on_host = {name: to_numpy(array) for name, array in self._arrays().items()}
+        arrays = {name: (own.dtype.name, own.shape, own.tobytes()) for name, own in on_host.items()}
         return Picture(self._origins.picture(arrays, self.masks_overlap, self.paths, self.classes))
 
     def _repr_png_(self) -> bytes:
         return self.show().png
 
     def __repr__(self) -> str:
-        return f"<Batch {self.data.dtype} {self.data.shape}, {self.num_boxes.sum()} boxes>"
+        return f"<Batch {self.data.dtype} {tuple(self.data.shape)}, {self._host('num_boxes').sum()} boxes>"

@@ -172,7 +172,10 @@ class Dataset:
         return self._of(Joined(parts), any(part._skip_bad for part in parts))
 
     def to_coco(self, path: StrPath) -> None:
-        """Writes the records as a COCO file, with the ids that a loader gives."""
+        """Writes the records as a COCO file, with the ids that a loader gives.
+
+        To score an evaluation of a dataset that has splits, write `loader.records`.
+        """
         self._open(DETAILS).to_coco(path)
 
     @property

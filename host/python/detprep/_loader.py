@@ -10,6 +10,7 @@ from typing import Any
 from . import _native
 from ._batch import Batch
 from ._dataset import Dataset, count, log
+from ._device import Courier, CudaLink
 from ._ranks import Share, UnknownRankError, find_share, own_cores
 from ._recipe import Recipe, StrPath, plain
 from ._sources import BOXES, Labels, LoaderSplit
@@ -53,8 +54,13 @@ class Loader:
         world_size: How many processes share each epoch, likewise.
         cache_bytes: Memory for decoded images that are needed again. By default, the ranks on a
             machine share 1 GiB, or an eighth of its memory if that is less.
+        device: A torch device, to get tensors on it. For CUDA, each batch is copied from pinned
+            memory while the model works on the one before.
         **changes: Keys of the recipe to change, such as `short_side=320`.
     """
+
+    batch_sampler = None
+    """Lightning reads this of whatever has a `sampler`."""
 
     def __init__(
         self,
@@ -67,13 +73,14 @@ class Loader:
         rank: int | None = None,
         world_size: int | None = None,
         cache_bytes: int | None = None,
+        device: Any = None,
         **changes: Any,
     ) -> None:
         if not isinstance(dataset, Dataset):
             raise TypeError(f"expected a detprep.Dataset, not {type(dataset).__name__}")
         if batch_size is not None:
             changes["batch_size"] = batch_size
-        self.dataset = dataset
+        self.dataset, self.device = dataset, _torch_device(device)
         self.recipe = Recipe(preset, **changes)
         self._given = {"rank": rank, "world_size": world_size, "threads": threads}
         self._options = {"seed": seed, "train": bool(train), "cache_bytes": cache_bytes}
@@ -105,6 +112,7 @@ class Loader:
         options |= {**self._options_for(share), "skip_bad": bool(self.dataset._skip_bad)}
         self._loader = _native.Loader(opened, self.recipe._preset, plain(options))
         self._share, self._has_warned, self._is_copy = share, False, False
+        self._courier: Courier | None = None
         self.batch_size: int = keys["batch_size"]
         """The images in a batch on each rank."""
         self.split = self._loader.split
@@ -171,22 +179,33 @@ class Loader:
             advice = "pass `rank=` and `world_size=` to share it, or to say that it is alone"
             log.warning("%s, so it takes the whole epoch: %s", self._share.doubt, advice)
             self._has_warned = True
-        skipped, lost = 0, []
+        batches, skipped, lost = self._batches(epoch), 0, []
         try:
             while True:
-                fields = epoch.next()
+                batch = next(batches, None)
+                epoch.confirm()
                 for fault in epoch.skipped(skipped):
                     log.warning("skipped %s", fault)
                     skipped += 1
-                if fields is None:
+                if batch is None:
                     return
-                lost += fields["lost"]
-                yield Batch(**fields, classes=self.classes)
+                lost += batch.lost
+                yield batch
         finally:
             # A traceback can keep this frame alive, and with it the threads.
-            del epoch
+            del batches
+            epoch.close()
             if lost:
                 log.warning("the recipe lost %d boxes, the first at %s", len(lost), lost[0])
+
+    def _batches(self, epoch: _native.Epoch) -> Iterator[Batch]:
+        if self._courier is None and str(self.device).startswith("cuda"):
+            # Only now has a launcher chosen this process's GPU.
+            self._courier = Courier(CudaLink(self.device))
+        if self._courier:
+            return self._courier.deliver(epoch, self.classes)
+        batches = (Batch(**own, classes=self.classes) for own in iter(lambda: epoch.fetch(None), None))
+        return batches if self.device is None else (batch.to(self.device) for batch in batches)
 
     @property
     def epoch(self) -> int:
@@ -214,7 +233,7 @@ class Loader:
         return Summary(**self._loader.summary())
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = {key: vars(self)[key] for key in ("dataset", "recipe", "_given", "_options")}
+        kept = {key: vars(self)[key] for key in ("dataset", "recipe", "device", "_given", "_options")}
         return {**kept, "share": self._share, "state": self._loader.state()}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
@@ -223,6 +242,17 @@ class Loader:
         self._start(share)
         self._loader.resume(state)
         self._is_copy = True
+
+
+def _torch_device(device: Any) -> Any:
+    if device is None:
+        return None
+    import torch
+
+    device = torch.device(device)
+    if device.type == "cuda" and not torch.cuda.is_available():
+        raise ValueError(f"the device is {device}, and torch finds no GPU")
+    return device
 
 
 @dataclass(frozen=True)

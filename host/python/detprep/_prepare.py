@@ -1,8 +1,9 @@
-"""One image for inference."""
+"""Images for inference."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,35 +13,48 @@ from . import _native
 from ._batch import Batch
 from ._recipe import Recipe, StrPath
 
+Frame = bytes | bytearray | memoryview | np.ndarray[Any, Any]
+
 
 def prepare(
-    image: StrPath | ArrayLike, preset: StrPath | Recipe = "faster-rcnn", **changes: Any
+    image: StrPath | ArrayLike | Sequence[StrPath | ArrayLike],
+    preset: StrPath | Recipe = "faster-rcnn",
+    **changes: Any,
 ) -> Batch:
-    """Prepares one photo as a batch of one, whose `to_source` takes detections back to it.
+    """Prepares photos as one batch, whose `to_source` takes detections back to them.
 
     Args:
         image: An image file, a Pillow image, or a uint8 array: HxWx3 RGB, HxWx4 RGBA or HxW gray.
+            A list of them is prepared on threads.
         preset: A preset's name, a recipe file or a `Recipe`.
         **changes: Keys of the recipe to change.
     """
     recipe = Recipe(preset, **changes)._preset
+    photos = [_photo(own, recipe.has_camera) for own in _several(image)]
+    return Batch(**_native.prepare(photos, recipe))
+
+
+def _several(given: Any) -> Sequence[Any]:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def _photo(image: Any, has_camera: bool) -> Any:
     if isinstance(image, str | os.PathLike):
-        return Batch(**_native.prepare_file(image, recipe))
+        return image
     pixels = _from_pillow(image) if hasattr(image, "getexif") else np.asarray(image)
     channels = pixels.shape[2] if pixels.ndim == 3 else 1
     if pixels.dtype != np.uint8 or pixels.ndim not in (2, 3) or channels not in (1, 3, 4):
         found = f"{pixels.dtype} of shape {pixels.shape}"
         raise ValueError(f"expected uint8 of shape HxWx3, HxWx4 or HxW, not {found}")
     size = (pixels.shape[1], pixels.shape[0])
-    if not recipe.has_camera:
-        # The kernel reads these two in place, where NumPy's copy would cost more than all the rest.
-        if channels == 4:
-            return Batch(**_native.prepare_frame(pixels.ravel(), size, "rgba8888", None, recipe))
-        if channels == 3 and pixels.strides[2] == -1:
-            bgr = pixels[..., ::-1].ravel()
-            return Batch(**_native.prepare_frame(bgr, size, "bgr888", None, recipe))
-    levels = (pixels if channels == 1 else pixels[..., :3]).ravel()
-    return Batch(**_native.prepare_photo(levels, size, channels == 1, recipe))
+    # The kernel reads these two in place, where NumPy's copy would cost more than all the rest.
+    if channels == 4 and not has_camera:
+        return pixels.ravel(), size, "rgba8888", None
+    if channels == 3 and pixels.strides[2] == -1 and not has_camera:
+        return pixels[..., ::-1].ravel(), size, "bgr888", None
+    if channels == 1:
+        return pixels.ravel(), size, "gray photo", None
+    return pixels[..., :3].ravel(), size, "rgb photo", None
 
 
 def _from_pillow(image: Any) -> NDArray[Any]:
@@ -55,7 +69,7 @@ def _from_pillow(image: Any) -> NDArray[Any]:
 
 
 def prepare_frame(
-    frame: bytes | bytearray | memoryview | np.ndarray[Any, Any],
+    frame: Frame | Sequence[Frame],
     format: str,
     frame_size: tuple[int, int] | None = None,
     preset: StrPath | Recipe = "faster-rcnn",
@@ -66,7 +80,7 @@ def prepare_frame(
     """Prepares a camera's frame exactly as a device does.
 
     Args:
-        frame: The frame's bytes.
+        frame: The frame's bytes. A list of frames is prepared on threads, as one batch.
         format: Its pixel format, such as `rgb565-le` or `yuyv-limited`.
         frame_size: Its width and height. Without it, `size=` is that and not the recipe's key.
         preset: A preset's name, a recipe file or a `Recipe`.
@@ -76,6 +90,6 @@ def prepare_frame(
     if frame_size is None and "size" not in changes:
         raise TypeError("prepare_frame needs the frame's width and height")
     width, height = changes.pop("size") if frame_size is None else frame_size
-    data = np.frombuffer(frame.ravel().data if isinstance(frame, np.ndarray) else frame, np.uint8)
-    recipe = Recipe(preset, **changes)._preset
-    return Batch(**_native.prepare_frame(data, (width, height), format, stride, recipe))
+    buffers = (own.ravel().data if isinstance(own, np.ndarray) else own for own in _several(frame))
+    frames = [(np.frombuffer(own, np.uint8), (width, height), format, stride) for own in buffers]
+    return Batch(**_native.prepare(frames, Recipe(preset, **changes)._preset))

@@ -6,7 +6,7 @@ import multiprocessing
 import os
 import re
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # Where nothing says how many ranks share a machine: as many as it may have GPUs.
 MOST_LOCAL_RANKS = 8
@@ -48,11 +48,15 @@ def own_cores() -> int | None:
 Found = tuple[int | None, int, str | None]
 
 
+def torch_distributed() -> Any:
+    """That module, if the program has initialised it."""
+    module = sys.modules.get("torch.distributed")
+    return module if module and module.is_available() and module.is_initialized() else None
+
+
 def _from_torch() -> Found | None:
-    distributed = sys.modules.get("torch.distributed")
-    if distributed is None or not (distributed.is_available() and distributed.is_initialized()):
-        return None
-    return distributed.get_rank(), distributed.get_world_size(), None
+    distributed = torch_distributed()
+    return (distributed.get_rank(), distributed.get_world_size(), None) if distributed else None
 
 
 def _from_launcher() -> Found:

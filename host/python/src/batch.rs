@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard};
 
 use detprep::preview::Sheet;
 use detprep::{Batch, Dtype, Origin, Tensor};
@@ -41,8 +42,14 @@ fn array(py: Python<'_>, tensor: Tensor) -> PyResult<Bound<'_, PyAny>> {
 }
 
 /// The keyword arguments of the Python `Batch`.
-pub fn fields(py: Python<'_>, batch: Batch) -> PyResult<Bound<'_, PyDict>> {
-    let fields = PyDict::new(py);
+///
+/// With a `custody`, `room` has the capacity of each array whose memory that took in.
+pub fn fields<'py>(
+    py: Python<'py>,
+    batch: Batch,
+    custody: Option<&Custody>,
+) -> PyResult<Bound<'py, PyDict>> {
+    let (fields, mut room) = (PyDict::new(py), HashMap::new());
     fields
         .set_item("paths", batch.paths.iter().map(|path| path.as_os_str()).collect::<Vec<_>>())?;
     fields.set_item("image_ids", plain(py, &batch.image_ids)?)?;
@@ -50,10 +57,46 @@ pub fn fields(py: Python<'_>, batch: Batch) -> PyResult<Bound<'_, PyDict>> {
     fields.set_item("lost", messages(&batch.summary.lost))?;
     fields.set_item("masks_overlap", batch.masks_overlap)?;
     fields.set_item("_origins", Origins(batch.origins().into()))?;
-    for (name, tensor) in batch.into_arrays() {
+    for (name, mut tensor) in batch.into_arrays() {
+        room.extend(
+            custody
+                .zip(tensor.as_mut())
+                .and_then(|(custody, tensor)| Some((name, custody.lock().take_in(tensor)?))),
+        );
         fields.set_item(name, tensor.map(|tensor| array(py, tensor)).transpose()?)?;
     }
+    if custody.is_some() {
+        fields.set_item("room", room)?;
+    }
     Ok(fields)
+}
+
+/// Keeps pinned memory mapped until it is unpinned.
+#[pyclass(frozen)]
+#[derive(Default)]
+pub struct Custody(Mutex<detprep::Custody>);
+
+impl Custody {
+    fn lock(&self) -> MutexGuard<'_, detprep::Custody> {
+        self.0.lock().expect("nothing panics under this lock")
+    }
+}
+
+#[pymethods]
+impl Custody {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    /// Calls `unpin` with the address of each piece of memory that is about to be freed.
+    fn release(&self, unpin: &Bound<PyAny>) -> PyResult<()> {
+        // Python may switch threads in `unpin`, so it must not run under the lock.
+        let retired: Vec<_> = self.lock().retired().collect();
+        retired
+            .iter()
+            .try_for_each(|memory| unpin.call1((memory.as_ref().as_ptr() as usize,)).map(drop))
+    }
 }
 
 /// The way back from each image of a batch.
@@ -69,6 +112,12 @@ impl Origins {
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>,)> {
         Ok((plain(py, &self.0)?,))
+    }
+
+    /// The core's recipe, as plain data.
+    #[getter]
+    fn recipe<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        plain(py, self.0[0].plan().recipe())
     }
 
     /// The batch as a PNG, from each array's type, shape and bytes.

@@ -129,6 +129,15 @@ impl Dataset {
         roidb.subset(0..roidb.records.len()).map(|roidb| Self(roidb.into())).map_err(raise)
     }
 
+    /// Whether evaluation has images of its own. A fault in them is raised.
+    fn has_evaluation_split(&self) -> PyResult<bool> {
+        match (self.0.roidb(Purpose::Train), self.0.roidb(Purpose::Eval)) {
+            (_, Err(error)) if !error.is_usage() => Err(raise(error)),
+            (Ok(train), Ok(eval)) => Ok(!std::sync::Arc::ptr_eq(train, eval)),
+            (_, eval) => Ok(eval.is_ok()),
+        }
+    }
+
     fn to_coco(&self, py: Python<'_>, file: PathBuf) -> PyResult<()> {
         let roidb = self.main()?;
         py.detach(|| roidb.to_coco(&file)).map_err(|fault| {

@@ -53,13 +53,13 @@ mod _native {
     #[pymodule_export]
     use super::DataError;
     #[pymodule_export]
-    use crate::batch::Origins;
+    use crate::batch::{Custody, Origins};
     #[pymodule_export]
     use crate::dataset::Dataset;
     #[pymodule_export]
     use crate::loader::{Epoch, Loader};
     #[pymodule_export]
-    use crate::prepare::{prepare_file, prepare_frame, prepare_photo};
+    use crate::prepare::prepare;
     #[pymodule_export]
     use crate::recipe::{Preset, presets};
 

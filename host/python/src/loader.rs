@@ -8,6 +8,7 @@ use detprep::{LoaderOptions, Purpose};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 
+use crate::batch::Custody;
 use crate::dataset::Dataset;
 use crate::recipe::Preset;
 use crate::{batch, messages, plain, raise, typed};
@@ -86,6 +87,11 @@ impl Loader {
         plain(py, self.0.category_ids())
     }
 
+    #[getter]
+    fn coco_ids<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        plain(py, self.0.coco_ids())
+    }
+
     /// The keyword arguments of the Python `Summary`.
     fn summary<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let (summary, left_out) = (self.0.summary(), self.0.left_out());
@@ -120,14 +126,29 @@ impl Epoch {
 
 #[pymethods]
 impl Epoch {
-    fn next<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
+    /// The next batch, which does not count as taken yet.
+    fn fetch<'py>(
+        &mut self,
+        py: Python<'py>,
+        custody: Option<&Custody>,
+    ) -> PyResult<Option<Bound<'py, PyDict>>> {
         let epoch = self.inner();
         loop {
             py.check_signals()?;
-            if let Poll::Ready(item) = py.detach(|| epoch.poll(PATIENCE)) {
-                return item.map(|batch| batch::fields(py, batch.map_err(raise)?)).transpose();
+            if let Poll::Ready(item) = py.detach(|| epoch.poll_ahead(PATIENCE)) {
+                return item
+                    .map(|batch| batch::fields(py, batch.map_err(raise)?, custody))
+                    .transpose();
             }
         }
+    }
+
+    fn close(&mut self) {
+        self.inner().close();
+    }
+
+    fn confirm(&mut self) {
+        self.inner().confirm();
     }
 
     /// The images that were skipped after the first `known`.

@@ -1,4 +1,4 @@
-//! One image at a time.
+//! Images for inference.
 
 use std::cell::RefCell;
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use detprep::detprep_core::{Rows, Size};
 use detprep::image::{Colours, Pixels};
 use detprep::preset::Camera;
-use detprep::{Batch, Error, Preparer};
+use detprep::{Preparer, Source};
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -15,45 +15,43 @@ use pyo3::types::PyDict;
 use crate::recipe::Preset;
 use crate::{batch, raise};
 
-type Fields<'py> = PyResult<Bound<'py, PyDict>>;
+#[derive(FromPyObject)]
+pub enum Image<'py> {
+    /// Bytes, a size, `rgb photo`, `gray photo` or a camera's format, and a stride.
+    Memory(PyReadonlyArray1<'py, u8>, (u32, u32), String, Option<usize>),
+    File(PathBuf),
+}
 
-thread_local!(static PREPARER: RefCell<Preparer> = RefCell::default());
-
-/// Keeps the GIL, or another thread could write to or free the array that `work` reads.
-fn prepare(py: Python<'_>, work: impl FnOnce(&mut Preparer) -> Result<Batch, Error>) -> Fields<'_> {
-    batch::fields(py, PREPARER.with_borrow_mut(work).map_err(raise)?)
+impl Image<'_> {
+    fn source(&self) -> PyResult<Source<'_>> {
+        let (bytes, size, kind, stride) = match self {
+            Self::File(path) => return Ok(Source::File(path)),
+            Self::Memory(bytes, (width, height), kind, stride) => {
+                (bytes.as_slice()?, Size::new(*width, *height), kind, stride)
+            }
+        };
+        Ok(match kind.as_str() {
+            "rgb photo" => Source::Photo(Pixels { size, colours: Colours::Rgb, bytes }),
+            "gray photo" => Source::Photo(Pixels { size, colours: Colours::Gray, bytes }),
+            format => {
+                let (Camera(format), rows) =
+                    (format.parse().map_err(PyValueError::new_err)?, Rows::new(bytes));
+                Source::Frame(stride.map_or(rows, |stride| rows.strided(stride)), format, size)
+            }
+        })
+    }
 }
 
 #[pyfunction]
-pub fn prepare_file<'py>(py: Python<'py>, path: PathBuf, preset: &Preset) -> Fields<'py> {
-    let batch = py.detach(|| PREPARER.with_borrow_mut(|preparer| preparer.file(&path, &preset.0)));
-    batch::fields(py, batch.map_err(raise)?)
-}
-
-#[pyfunction]
-pub fn prepare_photo<'py>(
-    bytes: PyReadonlyArray1<'py, u8>,
-    size: (u32, u32),
-    is_gray: bool,
+pub fn prepare<'py>(
+    py: Python<'py>,
+    images: Vec<Image<'py>>,
     preset: &Preset,
-) -> Fields<'py> {
-    let colours = if is_gray { Colours::Gray } else { Colours::Rgb };
-    let pixels = Pixels { size: Size::new(size.0, size.1), colours, bytes: bytes.as_slice()? };
-    prepare(bytes.py(), |preparer| preparer.photo(pixels, &preset.0))
-}
-
-#[pyfunction]
-pub fn prepare_frame<'py>(
-    bytes: PyReadonlyArray1<'py, u8>,
-    size: (u32, u32),
-    format: &str,
-    stride: Option<usize>,
-    preset: &Preset,
-) -> Fields<'py> {
-    let Camera(format) = format.parse().map_err(PyValueError::new_err)?;
-    let rows = Rows::new(bytes.as_slice()?);
-    let rows = stride.map_or(rows, |stride| rows.strided(stride));
-    prepare(bytes.py(), |preparer| {
-        preparer.frame(rows, format, Size::new(size.0, size.1), &preset.0)
-    })
+) -> PyResult<Bound<'py, PyDict>> {
+    thread_local!(static PREPARER: RefCell<Preparer> = RefCell::default());
+    let sources = images.iter().map(Image::source).collect::<PyResult<Vec<_>>>()?;
+    let work = || PREPARER.with_borrow_mut(|preparer| preparer.batch(&sources, &preset.0));
+    // Without the GIL, another thread could write to an array while it is read.
+    let are_files = sources.iter().all(|source| matches!(source, Source::File(_)));
+    batch::fields(py, if are_files { py.detach(work) } else { work() }.map_err(raise)?, None)
 }

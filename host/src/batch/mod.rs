@@ -1,6 +1,7 @@
 //! What a network gets for one step, and the files that hold it.
 
 mod array;
+mod custody;
 mod file;
 mod folder;
 mod origin;
@@ -14,6 +15,7 @@ use detprep_core::{BBox, Plan};
 
 use crate::fault::SourceId;
 use array::{Array, View};
+pub use custody::Custody;
 pub use folder::BatchFolder;
 pub use origin::Origin;
 pub use pool::MAX_BATCH_BYTES;

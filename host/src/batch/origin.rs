@@ -28,7 +28,12 @@ impl Origin {
         BBox::new(x1, y1, x2, y2)
     }
 
-    /// The same as corners in the tensor's pixels.
+    /// How the image was placed, after any augmentation.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// A box in the recipe's format as corners in the tensor's pixels.
     pub fn to_corners(&self, detection: [f32; 4]) -> BBox {
         self.plan.to_corners(detection)
     }

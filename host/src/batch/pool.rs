@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use memmap2::MmapMut;
 
+use super::custody::Mapping;
 use super::tensor::Memory;
 use super::{Dtype, Tensor};
 use crate::error::Error;
@@ -14,12 +15,12 @@ use crate::error::Error;
 pub const MAX_BATCH_BYTES: u64 = 16 << 30;
 
 struct Spares {
-    memory: Mutex<Vec<MmapMut>>,
+    memory: Mutex<Vec<Mapping>>,
     process: u32,
 }
 
 impl Spares {
-    fn lock(&self) -> Option<MutexGuard<'_, Vec<MmapMut>>> {
+    fn lock(&self) -> Option<MutexGuard<'_, Vec<Mapping>>> {
         // After a fork, the lock may belong to a thread that is gone.
         let may_wait = self.process == std::process::id();
         if may_wait { self.memory.lock().ok() } else { self.memory.try_lock().ok() }
@@ -29,7 +30,7 @@ impl Spares {
 /// Memory on loan from a pool.
 pub(super) struct Loan {
     /// `None` only while it is dropped.
-    pub mapping: Option<MmapMut>,
+    pub mapping: Option<Mapping>,
     home: Weak<Spares>,
 }
 
@@ -64,7 +65,7 @@ impl Pool {
             )));
         }
         let spare = self.0.lock().and_then(|mut spares| spares.pop());
-        let memory = match spare.filter(|spare| spare.len() >= len) {
+        let memory = match spare.filter(|spare| spare.bytes().len() >= len) {
             Some(spare) => spare,
             None => allocate(len)
                 .map_err(|cause| Error::Exhausted { what: format!("{len} bytes"), cause })?,
@@ -77,7 +78,7 @@ impl Pool {
     }
 }
 
-fn allocate(len: usize) -> std::io::Result<MmapMut> {
+fn allocate(len: usize) -> std::io::Result<Mapping> {
     // Pages cost nothing until they are touched, so leave room for batches of other shapes.
     let memory = MmapMut::map_anon(len.saturating_mul(2).next_power_of_two().min(len + (1 << 30)))?;
     #[cfg(target_os = "linux")]
@@ -85,7 +86,7 @@ fn allocate(len: usize) -> std::io::Result<MmapMut> {
         // Only a hint, which a kernel without huge pages refuses.
         let _ = memory.advise(memmap2::Advice::HugePage);
     }
-    Ok(memory)
+    Ok(Mapping { memory: Some(memory), custodian: None })
 }
 
 #[cfg(test)]

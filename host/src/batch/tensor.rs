@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::custody::Mapping;
 use super::pool::Loan;
 
 /// The type of an array's elements.
@@ -38,7 +39,7 @@ pub struct Tensor {
     dtype: Dtype,
     shape: Vec<usize>,
     len: usize,
-    memory: Memory,
+    pub(super) memory: Memory,
 }
 
 /// Either kind is aligned for any element, and stays where it is when the tensor moves.
@@ -72,7 +73,9 @@ impl Tensor {
     /// Its memory.
     pub fn bytes(&self) -> &[u8] {
         match &self.memory {
-            Memory::Lent(loan) => &loan.mapping.as_deref().unwrap_or_default()[..self.len],
+            Memory::Lent(loan) => {
+                &loan.mapping.as_ref().map_or(&[][..], Mapping::bytes)[..self.len]
+            }
             Memory::Owned(words) => &bytemuck::cast_slice(words)[..self.len],
         }
     }
@@ -80,7 +83,9 @@ impl Tensor {
     /// Its memory, to change.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         match &mut self.memory {
-            Memory::Lent(loan) => &mut loan.mapping.as_deref_mut().unwrap_or_default()[..self.len],
+            Memory::Lent(loan) => {
+                &mut loan.mapping.as_mut().map_or(&mut [][..], Mapping::bytes_mut)[..self.len]
+            }
             Memory::Owned(words) => &mut bytemuck::cast_slice_mut(words)[..self.len],
         }
     }

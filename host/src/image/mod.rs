@@ -70,7 +70,11 @@ pub struct Header {
 impl Header {
     /// Reads no more of the file than it takes.
     pub(crate) fn read(path: &Path) -> Result<Self, Fault> {
-        File::open(path).map_err(Refusal::from).and_then(Self::of).map_err(|why| why.of(path))
+        Self::of_file(File::open(path).map_err(|error| Fault::unreadable(path, error))?, path)
+    }
+
+    pub(crate) fn of_file(file: File, path: &Path) -> Result<Self, Fault> {
+        Self::of(file).map_err(|why| why.of(path))
     }
 
     /// The same for an image that may be no file of its own.

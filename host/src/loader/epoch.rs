@@ -1,6 +1,6 @@
 //! One pass over the dataset: this rank's steps, in order.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
@@ -22,6 +22,8 @@ pub struct Epoch {
     progress: Arc<Progress>,
     steps_left: usize,
     named: HashSet<Fault>,
+    /// The steps that were fetched ahead, and `None` for the end.
+    unconfirmed: VecDeque<Option<Summary>>,
     workers: Option<Workers<Result<Step, Error>>>,
 }
 
@@ -52,6 +54,7 @@ impl Epoch {
             progress: Arc::new(Progress::new(epoch, step)),
             steps_left: steps.len(),
             named: HashSet::new(),
+            unconfirmed: VecDeque::new(),
             workers: Some(workers),
         })
     }
@@ -67,13 +70,21 @@ impl Epoch {
 
     /// Like `next`, but gives up after `patience`, so that the caller can look for signals.
     pub fn poll(&mut self, patience: Duration) -> Poll<Option<Result<Batch, Error>>> {
+        let item = self.poll_ahead(patience);
+        self.confirm();
+        item
+    }
+
+    /// The same for a consumer that fetches ahead of its work: a batch counts in the loader's state
+    /// and summary only on [`confirm`](Self::confirm).
+    pub fn poll_ahead(&mut self, patience: Duration) -> Poll<Option<Result<Batch, Error>>> {
         if !self.job.reserves.is_in_this_process() && self.workers.is_some() {
             self.stop();
             return Poll::Ready(Some(Err(Error::Forked)));
         }
         let Some(workers) = &mut self.workers else { return Poll::Ready(None) };
         if self.steps_left == 0 {
-            self.progress.read().ended = true;
+            self.unconfirmed.push_back(None);
             self.stop();
             return Poll::Ready(None);
         }
@@ -86,8 +97,6 @@ impl Epoch {
                 return Poll::Ready(Some(Err(error)));
             }
         };
-        let mut consumed = self.progress.read();
-        consumed.step += 1;
         let mut summary = batch
             .as_ref()
             .map_or(Summary { skipped, ..Summary::default() }, |batch| batch.summary.clone());
@@ -95,13 +104,33 @@ impl Epoch {
         for faults in [&mut summary.skipped, &mut summary.mended] {
             faults.retain(|fault| self.named.insert(fault.clone()));
         }
-        consumed.summary.add(&summary);
+        self.unconfirmed.push_back(Some(summary));
         batch.map_or(Poll::Pending, |batch| Poll::Ready(Some(Ok(batch))))
+    }
+
+    /// Counts the oldest batch that was fetched ahead as taken, or else the epoch's end.
+    pub fn confirm(&mut self) {
+        let mut consumed = self.progress.read();
+        while let Some(step) = self.unconfirmed.pop_front() {
+            consumed.ended = step.is_none();
+            let Some(summary) = step else { break };
+            consumed.step += 1;
+            consumed.summary.add(&summary);
+            if summary.batches > 0 {
+                return;
+            }
+        }
+        consumed.is_over = self.workers.is_none();
+    }
+
+    /// Ends the epoch where it is and joins its threads, as dropping it does.
+    pub fn close(&mut self) {
+        self.progress.read().is_over = true;
+        self.stop();
     }
 
     fn stop(&mut self) {
         let Some(workers) = self.workers.take() else { return };
-        self.progress.read().is_over = true;
         if !self.job.reserves.is_in_this_process() {
             // The threads exist only in the parent, so waiting for them would never end.
             return std::mem::forget(workers);
@@ -127,6 +156,6 @@ impl Iterator for Epoch {
 
 impl Drop for Epoch {
     fn drop(&mut self) {
-        self.stop();
+        self.close();
     }
 }

@@ -26,7 +26,7 @@ use cache::Cache;
 pub use epoch::Epoch;
 pub use options::LoaderOptions;
 use position::Position;
-pub use prepare::Preparer;
+pub use prepare::{Preparer, Source};
 use setup::Setup;
 pub use state::State;
 
@@ -197,6 +197,11 @@ impl Loader {
             .category_ids
             .get(self.setup.labelling.first_class as usize..)
             .unwrap_or_default()
+    }
+
+    /// The id of each of [`classes`](Self::classes) in [`Roidb::to_coco`]'s file.
+    pub fn coco_ids(&self) -> Vec<SourceId> {
+        self.roidb().coco_ids().split_off(self.setup.labelling.first_class as usize)
     }
 
     /// What stays out of every epoch.

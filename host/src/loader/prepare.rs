@@ -1,70 +1,60 @@
 //! Images for inference, with no dataset. They become a batch by the same code as a loader's.
 
+use std::num::NonZero;
 use std::path::Path;
+use std::sync::Mutex;
 
 use detprep_core::{PixelFormat, Rows, Size};
 
+use super::LoaderOptions;
 use crate::batch::Batch;
-use crate::collate::collate;
+use crate::collate::{Oversize, collate};
 use crate::dataset::roidb::{Record, SourceId};
 use crate::error::Error;
 use crate::fault::{Fault, FaultKind};
-use crate::image::{Decoder, Pixels};
+use crate::file::{self, limits};
+use crate::image::{Decoder, Header, Pixels};
 use crate::preset::{Grouping, Preset, Targets};
-use crate::render::{Commission, Failure, Labelling, Painter, Photos, Studio};
+use crate::render::{Commission, Failure, Labelling, Painter, Photos, Studio, Tile};
 use crate::sampler::Seed;
 use crate::scene::{Photo, Scene};
 
-/// Turns single images into batches of one, with no augmentation. It reuses its buffers.
+/// One image to prepare.
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    /// An image file.
+    File(&'a Path),
+    /// A decoded photo. Like a file, it passes through the recipe's camera format.
+    Photo(Pixels<'a>),
+    /// A camera's frame, which is prepared exactly as a device would.
+    Frame(Rows<'a>, PixelFormat, Size),
+}
+
+/// Turns images into batches, with no augmentation. It reuses its buffers.
 pub struct Preparer {
-    decoder: Decoder,
-    painter: Painter,
     studio: Studio,
+    /// Those of the caller's thread.
+    tools: (Decoder, Painter),
 }
 
 impl Default for Preparer {
     fn default() -> Self {
-        Self { decoder: Decoder::default(), painter: Painter::default(), studio: Studio::new(2) }
-    }
-}
-
-/// Pixels that are at hand.
-#[derive(Clone, Copy)]
-enum Given<'a> {
-    Photo(Pixels<'a>),
-    Frame(Rows<'a>, PixelFormat, Size),
-}
-
-impl Photos for Given<'_> {
-    fn pixels(&mut self, _: &Photo) -> Result<Pixels<'_>, Fault> {
-        let Self::Photo(pixels) = *self else { unreachable!("a frame is painted as a frame") };
-        Ok(pixels)
-    }
-
-    fn frame(&self) -> Option<(Rows<'_>, PixelFormat)> {
-        if let Self::Frame(rows, format, _) = *self { Some((rows, format)) } else { None }
+        Self { studio: Studio::new(2), tools: Default::default() }
     }
 }
 
 impl Preparer {
-    /// Prepares an image file.
+    /// A batch of one [`Source::File`].
     pub fn file(&mut self, path: &Path, preset: &Preset) -> Result<Batch, Error> {
-        let batch =
-            single(&self.studio, &mut self.painter, Given::Photo(self.decoder.read(path)?), preset);
-        let batch = batch.map_err(|error| match error {
-            Error::Pixels(cause) => Fault::new(FaultKind::TooLarge, path, cause).into(),
-            other => other,
-        })?;
-        let id = SourceId::Text(path.file_stem().unwrap_or_default().to_string_lossy().into());
-        Ok(Batch { paths: vec![path.into()], image_ids: vec![id], ..batch })
+        self.batch(&[Source::File(path)], preset)
     }
 
-    /// Prepares a decoded photo. Like a file, it passes through the recipe's camera format.
+    /// A batch of one [`Source::Photo`].
     pub fn photo(&mut self, pixels: Pixels<'_>, preset: &Preset) -> Result<Batch, Error> {
-        single(&self.studio, &mut self.painter, Given::Photo(pixels), preset)
+        self.batch(&[Source::Photo(pixels)], preset)
     }
 
-    /// Prepares a camera's frame, exactly as a device would.
+    /// A batch of one [`Source::Frame`].
     pub fn frame(
         &mut self,
         rows: Rows<'_>,
@@ -72,33 +62,114 @@ impl Preparer {
         size: Size,
         preset: &Preset,
     ) -> Result<Batch, Error> {
-        single(&self.studio, &mut self.painter, Given::Frame(rows, format, size), preset)
+        self.batch(&[Source::Frame(rows, format, size)], preset)
+    }
+
+    /// All of `sources` on one canvas, made on a thread for each, up to one a core.
+    ///
+    /// The batch has paths and ids if all are files.
+    pub fn batch(&mut self, sources: &[Source], preset: &Preset) -> Result<Batch, Error> {
+        preset.check()?;
+        if sources.is_empty() {
+            return Err(Error::Usage("there is no image to prepare".into()));
+        }
+        let records = sources.iter().map(Source::record).collect::<Result<Vec<_>, _>>()?;
+        let scenes: Vec<_> = records
+            .iter()
+            .enumerate()
+            .map(|(at, record)| Scene::of(at, record, |_| false))
+            .collect();
+        let placements =
+            collate(&preset.recipe(), Grouping::None, &scenes, &mut Seed::default().for_order());
+        let placements = placements
+            .map_err(|Oversize { scene, cause }| sources[scene].error(Failure::Pixels(cause)))?;
+        let (targets, labelling) = (&Targets::default(), &Labelling::default());
+        let commission = Commission {
+            input: &preset.input,
+            targets,
+            labelling,
+            scenes: &scenes,
+            placements: &placements,
+        };
+        let mut sketch = self.studio.lay_out(commission, None)?;
+        self.paint(sketch.tiles(), sources)?;
+        let are_files = sources.iter().all(|source| matches!(source, Source::File(_)));
+        Ok(if are_files {
+            sketch.batch
+        } else {
+            Batch { paths: Vec::new(), image_ids: Vec::new(), ..sketch.batch }
+        })
+    }
+
+    fn paint(&mut self, tiles: Vec<Tile>, sources: &[Source]) -> Result<(), Error> {
+        let threads = if sources.len() > 1 {
+            LoaderOptions::default_threads(NonZero::<usize>::MIN).min(sources.len())
+        } else {
+            1
+        };
+        let queue = Mutex::new(tiles.into_iter().zip(sources).enumerate());
+        // Each thread gives its first failure, and the earliest of those is told.
+        let work = |(decoder, painter): &mut (Decoder, Painter)| {
+            std::iter::from_fn(|| queue.lock().ok()?.next()).find_map(|(at, (tile, &source))| {
+                tile.paint(painter, &mut Given { source, decoder })
+                    .err()
+                    .map(|failure| (at, source.error(failure)))
+            })
+        };
+        std::thread::scope(|scope| {
+            let helpers: Vec<_> =
+                (1..threads).map(|_| scope.spawn(|| work(&mut Default::default()))).collect();
+            let own = work(&mut self.tools);
+            let failures = helpers
+                .into_iter()
+                .filter_map(|helper| helper.join().expect("painting does not panic"));
+            failures.chain(own).min_by_key(|(at, _)| *at).map_or(Ok(()), |(_, error)| Err(error))
+        })
     }
 }
 
-fn single(
-    studio: &Studio,
-    painter: &mut Painter,
-    mut given: Given,
-    preset: &Preset,
-) -> Result<Batch, Error> {
-    preset.check()?;
-    let (Given::Photo(Pixels { size, .. }) | Given::Frame(.., size)) = given;
-    let record = Record::unlabelled(size);
-    let scenes = &[Scene::of(0, &record, |_| false)];
-    let placements =
-        &collate(&preset.recipe(), Grouping::None, scenes, &mut Seed::default().for_order())
-            .map_err(|oversize| oversize.cause)?;
-    let (targets, labelling) = (&Targets::default(), &Labelling::default());
-    let mut sketch = studio.lay_out(
-        Commission { input: &preset.input, targets, labelling, scenes, placements },
-        None,
-    )?;
-    for tile in sketch.tiles() {
-        tile.paint(painter, &mut given).map_err(|failure| match failure {
-            Failure::Image(_, fault) => Error::from(fault),
-            Failure::Pixels(cause) => cause.into(),
-        })?;
+impl Source<'_> {
+    fn record(&self) -> Result<Record, Fault> {
+        match *self {
+            Self::Photo(Pixels { size, .. }) | Self::Frame(.., size) => {
+                Ok(Record::unlabelled(size))
+            }
+            Self::File(path) => {
+                let size =
+                    Header::of_file(file::open(path, limits::IMAGE_BYTES)?.0, path)?.upright();
+                let id =
+                    SourceId::Text(path.file_stem().unwrap_or_default().to_string_lossy().into());
+                Ok(Record { path: path.into(), id, ..Record::unlabelled(size) })
+            }
+        }
     }
-    Ok(Batch { paths: Vec::new(), image_ids: Vec::new(), ..sketch.batch })
+
+    fn error(&self, failure: Failure) -> Error {
+        match (failure, self) {
+            (Failure::Image(_, fault), _) => fault.into(),
+            (Failure::Pixels(cause), Self::File(path)) => {
+                Fault::new(FaultKind::TooLarge, path, cause).into()
+            }
+            (Failure::Pixels(cause), _) => cause.into(),
+        }
+    }
+}
+
+struct Given<'a> {
+    source: Source<'a>,
+    decoder: &'a mut Decoder,
+}
+
+impl Photos for Given<'_> {
+    fn pixels(&mut self, photo: &Photo) -> Result<Pixels<'_>, Fault> {
+        if let Source::Photo(pixels) = self.source {
+            Ok(pixels)
+        } else {
+            photo.record.read(self.decoder)
+        }
+    }
+
+    fn frame(&self) -> Option<(Rows<'_>, PixelFormat)> {
+        if let Source::Frame(rows, format, _) = self.source { Some((rows, format)) } else { None }
+    }
 }

@@ -216,9 +216,10 @@ fn find_images(
     for (entry, found) in entries.filter(|entry| entry.name.is_some()).zip(found) {
         match found {
             Ok(image) => entry.set_image(site, image),
-            // A whole path is used as it is declared, wherever it leads.
+            // Only a file that the user named may lead out of the dataset, and only by a whole path.
             Err(_)
                 if site.images.is_none()
+                    && matches!(site.named, Named::File(_))
                     && let Some(path) = entry
                         .name
                         .as_deref()
