@@ -1,7 +1,7 @@
 """Scores the published DETR on a dataset with COCO's categories.
 
-    python examples/evaluate_detr.py DATASET
-    torchrun --nproc-per-node 2 examples/evaluate_detr.py DATASET
+python examples/evaluate_detr.py DATASET
+torchrun --nproc-per-node 2 examples/evaluate_detr.py DATASET
 """
 
 import argparse
@@ -22,7 +22,9 @@ parser.add_argument("--out", type=Path, default=Path())
 args = parser.parse_args()
 
 sides = dict(short_side=args.short_side, max_side=args.short_side * 1333 // 800)
-loader = detprep.Loader(detprep.Dataset(args.dataset), "detr", args.batch_size, train=False, **sides)
+loader = detprep.Loader(
+    detprep.Dataset(args.dataset), "detr", args.batch_size, train=False, **sides
+)
 if loader.world_size > 1:
     torch.distributed.init_process_group("gloo")
 model = DetrForObjectDetection.from_pretrained("facebook/detr-resnet-50").eval()

@@ -34,7 +34,7 @@ def write_yolo(dataset, folder: Path, with_polygons=False) -> Path:
     """Writes a detprep dataset as Ultralytics reads it, with the longest polygon of each object."""
     for name in ("images", "labels"):
         (folder / name).mkdir(parents=True)
-    for record in dataset:
+    for position, record in enumerate(dataset):
         rows, size = [], np.array(record.size)
         for box, label, polygons in zip(*objects(record, with_polygons), strict=True):
             if with_polygons:
@@ -43,13 +43,15 @@ def write_yolo(dataset, folder: Path, with_polygons=False) -> Path:
                 values = [*(box[:2] + box[2:]) / 2 / size, *(box[2:] - box[:2]) / size]
             rows.append(" ".join(map(str, [dataset.classes.index(label) - 1, *values])))
         image = Path(record.path)
-        (folder / "images" / image.name).symlink_to(image.resolve())
-        (folder / "labels" / f"{image.stem}.txt").write_text("\n".join(rows))
+        (folder / "images" / f"{position:06}{image.suffix}").symlink_to(image.resolve())
+        (folder / "labels" / f"{position:06}.txt").write_text("\n".join(rows))
     (folder / "classes.txt").write_text("\n".join(dataset.classes[1:]))
     return folder
 
 
-def ultralytics(folder: Path, size=640, task="detect", cache=False, augment=True, **settings) -> YOLODataset:
+def ultralytics(
+    folder: Path, size=640, task="detect", cache=False, augment=True, **settings
+) -> YOLODataset:
     names = dict(enumerate((folder / "classes.txt").read_text().splitlines()))
     # The empty list leaves out the blurs that it adds where albumentations is installed.
     hyp = get_cfg(overrides=dict(imgsz=size, **settings))
@@ -102,7 +104,9 @@ def diagonal_crop(side):
 
 
 def detr_crop(image, target):
-    sides = [int(torch.randint(384, min(side, 600) + 1, ())) for side in v2.functional.get_size(image)]
+    sides = [
+        int(torch.randint(384, min(side, 600) + 1, ())) for side in v2.functional.get_size(image)
+    ]
     return v2.RandomCrop(sides)(image, target)
 
 
@@ -118,7 +122,9 @@ def torchvision_steps(preset: str, side: int | None = None) -> v2.Compose:
     if preset == "detr-train":
         resize = v2.RandomShortestSize(DETR_SIDES, 1333)
         crop = v2.Compose([v2.RandomShortestSize([400, 500, 600]), detr_crop, resize])
-        return v2.Compose([flip, v2.RandomChoice([resize, crop]), v2.SanitizeBoundingBoxes(min_size=1)])
+        return v2.Compose(
+            [flip, v2.RandomChoice([resize, crop]), v2.SanitizeBoundingBoxes(min_size=1)]
+        )
     is_ssd = preset == "ssd-train"
     zoom = v2.RandomZoomOut({tv_tensors.Mask: 0, "others": SSD_FILL if is_ssd else 0})
     crop = v2.RandomApply([v2.RandomIoUCrop()], 1 if is_ssd else 0.8)

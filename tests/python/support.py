@@ -157,7 +157,9 @@ def digest(batches):
 
     def one(batch):
         arrays = [value for value in vars(batch).values() if isinstance(value, np.ndarray)]
-        parts = [repr((array.shape, batch.image_ids)).encode() + array.tobytes() for array in arrays]
+        parts = [
+            repr((array.shape, batch.image_ids)).encode() + array.tobytes() for array in arrays
+        ]
         return hashlib.sha256(b"".join(parts)).hexdigest()
 
     return [one(batch) for batch in batches]

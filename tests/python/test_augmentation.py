@@ -86,7 +86,9 @@ def test_keypoints_stay_on_their_spots_and_change_sides_in_a_mirror(shapes, seed
             if visibility == 0:
                 assert x == y == 0
             else:
-                around = batch.data[0, max(int(y) - 1, 0) : int(y) + 2, max(int(x) - 1, 0) : int(x) + 2]
+                around = batch.data[
+                    0, max(int(y) - 1, 0) : int(y) + 2, max(int(x) - 1, 0) : int(x) + 2
+                ]
                 assert (np.abs(around.astype(int) - colour).max(2) < 30).any()
                 seen += 1
     assert seen > 10
@@ -174,8 +176,12 @@ def test_a_mosaic_closes_at_its_epoch_and_drops_are_counted(shapes, caplog):
 def test_batches_of_many_scales_have_little_padding():
     random = np.random.default_rng(0)
     images = [png(np.zeros(size, np.uint8)) for size in [(48, 64), (64, 48), (36, 64), (60, 60)]]
-    records = [dict(image=random.choice(4), boxes=[[9, 9, 30, 30]], labels=["a"]) for _ in range(400)]
-    dataset = detprep.Dataset.from_records(own | dict(image=images[own["image"]]) for own in records)
+    records = [
+        dict(image=random.choice(4), boxes=[[9, 9, 30, 30]], labels=["a"]) for _ in range(400)
+    ]
+    dataset = detprep.Dataset.from_records(
+        own | dict(image=images[own["image"]]) for own in records
+    )
     loader = detprep.Loader(dataset, "detr-train", short_side=[48, 64, 80])
     assert len({batch.sizes.min() for batch in loader}) >= 3
     assert loader.summary().padding < 0.03

@@ -58,7 +58,14 @@ def cap():
 
 @pytest.mark.parametrize(
     "write",
-    [yolo_of_junk, list_of_missing_ids, links_to_itself, deep_folders, huge_coco_entry, csv_of_junk],
+    [
+        yolo_of_junk,
+        list_of_missing_ids,
+        links_to_itself,
+        deep_folders,
+        huge_coco_entry,
+        csv_of_junk,
+    ],
 )
 def test_it_ends_within_the_cap(tmp_path, monkeypatch, write):
     expected = write(tmp_path)

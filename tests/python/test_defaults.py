@@ -103,7 +103,9 @@ def test_changing_the_folder_does_no_harm(small_voc, tmp_path, monkeypatch):
     monkeypatch.chdir(small_voc.parent)
     dataset = detprep.Dataset(f"{small_voc.name}+{small_voc.name}")
     monkeypatch.chdir(tmp_path)
-    assert len(list(detprep.Loader(dataset, "ssd-train", 22))) == 1 and dataset[0].polygons == [None]
+    assert len(list(detprep.Loader(dataset, "ssd-train", 22))) == 1 and dataset[0].polygons == [
+        None
+    ]
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -124,12 +126,19 @@ def test_so_is_one_of_16_bits(tmp_path):
 
 def test_exif_after_a_pngs_pixels_and_as_a_long(tmp_path):
     exif = b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x04\0\0\0\x01\0\0\0\x06\0\0\0\0"
-    chunk = len(exif).to_bytes(4, "big") + b"eXIf" + exif + zlib.crc32(b"eXIf" + exif).to_bytes(4, "big")
+    chunk = (
+        len(exif).to_bytes(4, "big")
+        + b"eXIf"
+        + exif
+        + zlib.crc32(b"eXIf" + exif).to_bytes(4, "big")
+    )
     plain = png(noise(9, 7))
     (tmp_path / "a.png").write_bytes(plain[:-12] + chunk + plain[-12:])
     Image.fromarray(noise(9, 7)).save(tmp_path / "a.jpg", exif=b"Exif\0\0" + exif)
     for file in tmp_path.iterdir():
-        ours, theirs = (detprep.prepare(image, **AS_IT_IS).data for image in (file, Image.open(file)))
+        ours, theirs = (
+            detprep.prepare(image, **AS_IT_IS).data for image in (file, Image.open(file))
+        )
         assert ours.shape == (1, 9, 7, 3) and np.array_equal(ours, theirs)
 
 
@@ -165,13 +174,20 @@ def test_resized_masks_are_pillows(tmp_path, side):
         (tmp_path / folder / "a.png").write_bytes(png(classes))
     changes = dict(resize="exact", size=[side, side], grid="sizes")
     [batch] = detprep.Loader(detprep.Dataset(tmp_path), "fcn-voc", train=False, **changes)
-    assert np.array_equal(batch.labels[0, 0], Image.fromarray(classes).resize([side] * 2, Image.NEAREST))
+    assert np.array_equal(
+        batch.labels[0, 0], Image.fromarray(classes).resize([side] * 2, Image.NEAREST)
+    )
 
 
 def test_a_frame_takes_the_recipes_size():
     frame = noise(40, 30).tobytes()
-    assert detprep.prepare_frame(frame, "rgb888", (40, 30), "yolo", size=[64, 32]).data.shape[2:] == (32, 64)
-    assert detprep.prepare_frame(frame, "rgb888", size=(40, 30), resize="none").data.shape[2:] == (30, 40)
+    assert detprep.prepare_frame(frame, "rgb888", (40, 30), "yolo", size=[64, 32]).data.shape[
+        2:
+    ] == (32, 64)
+    assert detprep.prepare_frame(frame, "rgb888", size=(40, 30), resize="none").data.shape[2:] == (
+        30,
+        40,
+    )
 
 
 def test_every_level_keeps_its_own_code():
@@ -186,7 +202,10 @@ def test_detr_boxes_are_fractions_of_the_content(small_voc):
     dataset = detprep.Dataset(small_voc)
     [batch] = detprep.Loader(dataset, "detr", 11, train=False, short_side=64)
     for image, record in enumerate(dataset):
-        rows, (low, high) = batch.gt_boxes[image, : len(record.boxes), :4], np.split(record.boxes, 2, 1)
+        rows, (low, high) = (
+            batch.gt_boxes[image, : len(record.boxes), :4],
+            np.split(record.boxes, 2, 1),
+        )
         assert np.allclose(rows, np.c_[(low + high) / 2, high - low] / (record.size * 2), atol=1e-5)
         assert np.allclose(batch.to_source(rows, image), record.boxes, atol=1e-3)
 

@@ -45,7 +45,9 @@ class LateLink:
         self.most_pinned = max(self.most_pinned, len(self.pinned))
 
     def unpin(self, address):
-        ranges = (line.split()[0].split("-") for line in Path("/proc/self/maps").read_text().splitlines())
+        ranges = (
+            line.split()[0].split("-") for line in Path("/proc/self/maps").read_text().splitlines()
+        )
         assert any(int(start, 16) <= address < int(end, 16) for start, end in ranges)
         for copy in self.copies:
             assert copy.is_done or all(own["data"][0] != address for own in copy.sources.values())
@@ -67,7 +69,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc"
 def loaders(dataset=None):
     """One on the host, and the same on a late device. The batches differ much in size."""
     options = dict(targets=["boxes", "masks"], short_side=[32, 64, 300], threads=4)
-    host, device = (detprep.Loader(dataset or painted(24), "detr-train", 2, **options) for _ in range(2))
+    host, device = (
+        detprep.Loader(dataset or painted(24), "detr-train", 2, **options) for _ in range(2)
+    )
     device._courier = Courier(LateLink())
     return host, device, device._courier.pins.link
 

@@ -86,7 +86,13 @@ def test_boxes_and_classes_go_back_to_the_dataset(reference, preset):
     root = reference / "data/tiny-coco"
     dataset, boxes = detprep.Dataset(root), coco_boxes(root)
     loader = detprep.Loader(dataset, preset, crowd=False, augment=[])
-    has_background = preset in ("faster-rcnn", "tf-faster-rcnn", "torchvision", "ssd-train", "lsj-train")
+    has_background = preset in (
+        "faster-rcnn",
+        "tf-faster-rcnn",
+        "torchvision",
+        "ssd-train",
+        "lsj-train",
+    )
     assert (loader.classes[has_background], loader.category_ids[has_background]) == ("person", 1)
     for sample in samples(loader):
         back, expected = sample.batch.to_source(sample.boxes, sample.index), boxes[sample.path.stem]

@@ -152,7 +152,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 Image.new("RGB", (4000, 4000)).save(photo := io.BytesIO(), "png")
 records = [dict(image=photo.getvalue(), boxes=[], labels=[])] * 4000
 dataset = detprep.Dataset.from_records(records)
-epoch = iter(detprep.Loader(dataset, batch_size=4000, train=False, threads=1, short_side=8, cache_bytes=0))
+epoch = iter(detprep.Loader(dataset, batch_size=4000, train=False, threads=1, short_side=8))
 print(flush=True)
 next(epoch)
 """

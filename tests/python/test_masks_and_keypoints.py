@@ -29,8 +29,12 @@ def write_coco(folder, annotations, size=(40, 30), **category):
 def test_both_forms_of_runs_are_exact_in_every_mirror(tmp_path, seed):
     random = np.random.default_rng(seed)
     masks = [random.random((30, 40)) < share for share in (0.02, 0.5, 0.98, 1)]
-    packed = [coco_masks.encode(np.asfortranarray(mask, np.uint8))["counts"].decode() for mask in masks]
-    changes = [np.flatnonzero(np.diff(np.r_[False, mask.T.ravel(), ~mask[-1, -1]])) for mask in masks]
+    packed = [
+        coco_masks.encode(np.asfortranarray(mask, np.uint8))["counts"].decode() for mask in masks
+    ]
+    changes = [
+        np.flatnonzero(np.diff(np.r_[False, mask.T.ravel(), ~mask[-1, -1]])) for mask in masks
+    ]
     listed = [np.diff(np.r_[0, own]).tolist() for own in changes]
     runs = [dict(segmentation=dict(size=[30, 40], counts=counts)) for counts in packed + listed]
     dataset, expected = detprep.Dataset(write_coco(tmp_path, runs)), np.array(masks * 2)
@@ -38,7 +42,10 @@ def test_both_forms_of_runs_are_exact_in_every_mirror(tmp_path, seed):
         ([], expected),
         ([dict(step="flip", probability=1)], expected[..., ::-1]),
         ([dict(step="flip", probability=1, vertical=True)], expected[:, ::-1]),
-        ([dict(step="affine", turn=90, scale=1, shift=0, size=[30, 40])], np.rot90(expected, 1, (1, 2))),
+        (
+            [dict(step="affine", turn=90, scale=1, shift=0, size=[30, 40])],
+            np.rot90(expected, 1, (1, 2)),
+        ),
     ]:
         [batch] = as_it_is(dataset, steps, **MASKS)
         assert np.array_equal(batch.masks, turned)
@@ -63,16 +70,23 @@ def test_yolo_polygons_are_masks(reference):
         height, width = batch.sizes[0]
         for mask, row in zip(batch.masks, rows, strict=True):
             polygon = np.array(row.split()[1:], float).reshape(-1, 2) * [width, height]
-            expected = coco_masks.decode(coco_masks.frPyObjects([polygon.ravel().tolist()], height, width))
+            expected = coco_masks.decode(
+                coco_masks.frPyObjects([polygon.ravel().tolist()], height, width)
+            )
             assert (mask != expected[..., 0]).sum() < 0.03 * expected.sum()
 
 
 @pytest.mark.parametrize("file", ["coco/test_coco.json", "ap10k/test_ap10k.json"])
 def test_real_keypoints_are_the_files(reference, file):
-    coco, dataset = COCO(reference / "data/keypoints" / file), detprep.Dataset(reference / "data/keypoints" / file)
+    coco, dataset = (
+        COCO(reference / "data/keypoints" / file),
+        detprep.Dataset(reference / "data/keypoints" / file),
+    )
     names = next(iter(coco.cats.values()))["keypoints"]
     sides = {"left": "right", "right": "left"}
-    mirror = [names.index("_".join(sides.get(word, word) for word in name.split("_"))) for name in names]
+    mirror = [
+        names.index("_".join(sides.get(word, word) for word in name.split("_"))) for name in names
+    ]
     for batch in as_it_is(dataset, [], flip="both", targets=["boxes", "keypoints"], crowd=True):
         annotations = coco.imgToAnns[batch.image_ids[0]]
         expected = np.array([own["keypoints"] for own in annotations], float).reshape(-1, 17, 3)
@@ -81,14 +95,18 @@ def test_real_keypoints_are_the_files(reference, file):
         assert np.allclose(batch.keypoints[0], expected * (expected[..., 2:] > 0), atol=1e-3)
 
 
-@pytest.mark.parametrize(("each", "points"), [(3, "0.25 0.5 2 0.5 0.1 1 0 0 0"), (2, "0.25 0.5 0.5 0.1 0 0")])
+@pytest.mark.parametrize(
+    ("each", "points"), [(3, "0.25 0.5 2 0.5 0.1 1 0 0 0"), (2, "0.25 0.5 0.5 0.1 0 0")]
+)
 def test_yolo_keypoints_mirror_by_flip_idx(tmp_path, each, points):
     (tmp_path / "a.png").write_bytes(png(noise(40, 30)))
     (tmp_path / "a.txt").write_text(f"0 0.5 0.5 1 1 {points}")
     (tmp_path / "data.yaml").write_text(f"names: [a]\nkpt_shape: [3, {each}]\nflip_idx: [1, 0, 2]")
     flip = [dict(step="flip", probability=1)]
     [batch] = as_it_is(detprep.Dataset(tmp_path), flip, targets=["boxes", "keypoints"])
-    assert np.allclose(batch.keypoints[0, 0], [[20, 3, 1 if each == 3 else 2], [30, 15, 2], [0, 0, 0]])
+    assert np.allclose(
+        batch.keypoints[0, 0], [[20, 3, 1 if each == 3 else 2], [30, 15, 2], [0, 0, 0]]
+    )
 
 
 def test_the_official_keypoints_are_found_beside_the_boxes(tmp_path):

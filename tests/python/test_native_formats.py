@@ -59,9 +59,15 @@ def test_labelme_gives_what_its_own_converters_do(reference):
 def test_real_cvat_exports(reference):
     root = reference / "data/native-formats/cvat"
     project = detprep.Dataset(root / "export_project")
-    for loader, subset in [(detprep.Loader(project), "Train"), (detprep.Loader(project, train=False), "Validation")]:
+    for loader, subset in [
+        (detprep.Loader(project), "Train"),
+        (detprep.Loader(project, train=False), "Validation"),
+    ]:
         assert [own.path.split("/")[-2] for own in loader.records] == [subset] * 2
-        assert [*labels(loader.records).values()] == [[("label1", [0, 2, 4, 4])], [("label1", [1, 2, 6, 5])]]
+        assert [*labels(loader.records).values()] == [
+            [("label1", [0, 2, 4, 4])],
+            [("label1", [1, 2, 6, 5])],
+        ]
         assert loader.classes == ["__background__", "label1", "label2"]
     task = detprep.Dataset(root / "export_task")
     assert task.split == "train" and sum("has no label" in fault for fault in task.mended) == 2
@@ -78,7 +84,9 @@ def test_real_cvat_exports(reference):
         lambda text: ("sep=;\n" + text.replace(",", ";")).encode(),
         lambda text: (text.replace("\n", ",,\n") + ",,,,,,,,,\n\n").encode(),
         lambda text: "\n".join(f'"{row}"'.replace(",", '","') for row in text.split()).encode(),
-        lambda text: text.replace(",", " , ").replace("xmin", "X_Min").replace("class", "Label").encode(),
+        lambda text: (
+            text.replace(",", " , ").replace("xmin", "X_Min").replace("class", "Label").encode()
+        ),
         lambda text: "\n".join(",".join(row.split(",")[::-1]) for row in text.split()).encode(),
         lambda text: "\n".join(f"{at or ''},{row}" for at, row in enumerate(text.split())).encode(),
         lambda text: text.replace("b.png", f"{HEADER}\nb.png").encode(),
@@ -86,7 +94,9 @@ def test_real_cvat_exports(reference):
 )
 def test_a_table_as_spreadsheets_save_it(folder, saved):
     (folder / "labels.csv").write_bytes(saved("\n".join([HEADER, *ROWS, ""])))
-    assert labels(detprep.Dataset(folder)) == labels(detprep.Dataset(folder / "labels.csv")) == TRUTH
+    assert (
+        labels(detprep.Dataset(folder)) == labels(detprep.Dataset(folder / "labels.csv")) == TRUTH
+    )
 
 
 @pytest.mark.parametrize(
@@ -134,7 +144,10 @@ def test_a_column_of_splits_divides_the_table(folder):
     rows = [f"{row},{'train' if row[0] == 'a' else 'val'}" for row in ROWS]
     (folder / "labels.csv").write_text("\n".join([f"{HEADER},split", *rows]))
     for dataset in (detprep.Dataset(folder), detprep.Dataset(folder / "labels.csv")):
-        assert [*labels(dataset), *labels(detprep.Loader(dataset, train=False).records)] == ["a", "b"]
+        assert [*labels(dataset), *labels(detprep.Loader(dataset, train=False).records)] == [
+            "a",
+            "b",
+        ]
 
 
 def test_labels_that_were_converted_come_before_their_originals(folder):
@@ -152,7 +165,9 @@ def test_labelme_shapes_and_images_inside(tmp_path):
         dict(shape_type="circle", points=[[20, 15], [23, 19]]),
         dict(points=[[1, 1], [5, 1], [5, 6]], group_id=7),
         dict(shape_type="polygon", points=[[30, 20], [38, 20], [38, 28]], group_id=7),
-        dict(shape_type="mask", points=[[7, 8], [9, 9]], mask=base64.b64encode(png(patch)).decode()),
+        dict(
+            shape_type="mask", points=[[7, 8], [9, 9]], mask=base64.b64encode(png(patch)).decode()
+        ),
         dict(shape_type="point", points=[[2, 2]]),
     ]
     file = dict(shapes=[dict(label="cat") | shape for shape in shapes], imagePath="C:\\gone.png")
@@ -161,15 +176,23 @@ def test_labelme_shapes_and_images_inside(tmp_path):
     dataset = detprep.Dataset(tmp_path)
     [batch] = as_it_is(dataset, [], **MASKS)
     assert np.array_equal(batch.data[0], pixels) and dataset[0].image == png(pixels)
-    assert dataset[0].boxes.tolist() == [[3, 4, 20, 25], [15, 10, 25, 20], [1, 1, 38, 28], [7, 8, 10, 10]]
+    assert dataset[0].boxes.tolist() == [
+        [3, 4, 20, 25],
+        [15, 10, 25, 20],
+        [1, 1, 38, 28],
+        [7, 8, 10, 10],
+    ]
     assert np.allclose(batch.masks.sum((1, 2)), [17 * 21, np.pi * 25, 10 + 32, 4], rtol=0.12)
     assert np.array_equal(batch.masks[3, 8:10, 7:10], patch)
     assert len(dataset.mended) == 1 and "object 6: it is a point" in dataset.mended[0]
 
 
 def write_cvat(folder, content):
-    meta = "<meta><job><labels><label><name>z</name></label><label><name>a&amp;b</name></label></labels></job></meta>"
-    (folder / "annotations.xml").write_text(f"<annotations><version>1.1</version>{meta}{content}</annotations>")
+    names = "<label><name>z</name></label><label><name>a&amp;b</name></label>"
+    meta = f"<meta><job><labels>{names}</labels></job></meta>"
+    (folder / "annotations.xml").write_text(
+        f"<annotations><version>1.1</version>{meta}{content}</annotations>"
+    )
     return folder
 
 
@@ -178,7 +201,8 @@ def test_cvat_shapes(folder):
       <box label="z" xtl="10" ytl="13" xbr="30" ybr="17" rotation="90"/>
       <ellipse label="a&amp;b" cx="20" cy="15" rx="8" ry="3"/>
       <mask label="z" rle="1, 4, 1" left="7" top="8" width="3" height="2"/>
-      <tag label="z"/></image><image id="1" name="b.png" width="40" height="30" subset="default"/>"""
+      <tag label="z"/></image>
+      <image id="1" name="b.png" width="40" height="30" subset="default"/>"""
     dataset = detprep.Dataset(write_cvat(folder, shapes))
     expected = [("z", [18, 5, 22, 25]), ("a&b", [12, 12, 28, 18]), ("z", [7, 8, 10, 10])]
     assert labels(dataset) == {"a": expected, "b": []} and dataset.classes[1:] == ["z", "a&b"]
@@ -203,7 +227,11 @@ def test_bad_cvat_names_the_cause(folder, content, complaint):
 @pytest.mark.parametrize("compression", ["raw", "tiff_lzw", "tiff_adobe_deflate", "packbits"])
 def test_tiff_gives_the_pixels_that_pillow_saved(tmp_path, mode, compression):
     image = Image.fromarray(noise(37, 21))
-    image = Image.fromarray(np.uint16(noise(37, 21)[..., 0]) * 257) if mode == "I;16" else image.convert(mode)
+    image = (
+        Image.fromarray(np.uint16(noise(37, 21)[..., 0]) * 257)
+        if mode == "I;16"
+        else image.convert(mode)
+    )
     image.save(tmp_path / "a.tif", compression=compression, tiffinfo={274: 6})
     ours = detprep.prepare(tmp_path / "a.tif", resize="none", **LEVELS).data[0]
     theirs = detprep.prepare(image, resize="none", **LEVELS).data[0]

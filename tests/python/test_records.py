@@ -56,7 +56,10 @@ def test_to_coco_keeps_ids_areas_and_crowds(reference, tmp_path):
     root = reference / "data/tiny-coco"
     dataset = detprep.Dataset(root)
     dataset.to_coco(tmp_path / "truth.json")
-    ours, theirs = COCO(tmp_path / "truth.json"), COCO(root / "annotations/instances_train2017.json")
+    ours, theirs = (
+        COCO(tmp_path / "truth.json"),
+        COCO(root / "annotations/instances_train2017.json"),
+    )
     assert list(ours.imgs) == list(theirs.imgs) and list(ours.cats) == list(theirs.cats)
     for id in theirs.imgs:
         for own, other in zip(ours.imgToAnns[id], theirs.imgToAnns[id], strict=True):
@@ -64,12 +67,18 @@ def test_to_coco_keeps_ids_areas_and_crowds(reference, tmp_path):
             assert np.allclose(own["bbox"], other["bbox"], atol=1e-3)
             assert ours.annToRLE(own) == theirs.annToRLE(other)
     options = dict(targets=["boxes", "masks"])
-    assert batches(detprep.Dataset(tmp_path / "truth.json"), **options) == batches(dataset, **options)
+    assert batches(detprep.Dataset(tmp_path / "truth.json"), **options) == batches(
+        dataset, **options
+    )
 
 
 @pytest.mark.parametrize(
     ("box_format", "box"),
-    [("corners", [10, 6, 30, 24]), ("xywh", [10, 6, 20, 18]), ("normalized-center", [0.5, 0.5, 0.5, 0.6])],
+    [
+        ("corners", [10, 6, 30, 24]),
+        ("xywh", [10, 6, 20, 18]),
+        ("normalized-center", [0.5, 0.5, 0.5, 0.6]),
+    ],
 )
 def test_each_box_format(box_format, box):
     dataset = detprep.Dataset.from_records([record("cat", boxes=np.array([box]))], None, box_format)
@@ -167,7 +176,12 @@ def test_joining_merges_classes_and_keeps_evaluation_apart(tmp_path):
 
 
 def digest_in_child(loader, batch):
-    return digest(loader), digest([batch]), batch.to_source(batch.gt_boxes[0], 0), str(loader.recipe)
+    return (
+        digest(loader),
+        digest([batch]),
+        batch.to_source(batch.gt_boxes[0], 0),
+        str(loader.recipe),
+    )
 
 
 def test_everything_crosses_to_a_spawned_process(small_voc):

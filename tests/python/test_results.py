@@ -9,13 +9,20 @@ import detprep
 from support import coco_map, noise, painted
 
 # One has masks and no boxes, and one has room for only twenty.
-KEEP_ALL_BOXES = [name for name in detprep.presets() if name not in ("fcn-voc", "faster-rcnn-pytorch")]
+KEEP_ALL_BOXES = [
+    name for name in detprep.presets() if name not in ("fcn-voc", "faster-rcnn-pytorch")
+]
 
 
 def add_truth(results, loader):
     for batch in loader:
         rows = [own[:count] for own, count in zip(batch.gt_boxes, batch.num_boxes, strict=True)]
-        results.add(batch, [own[:, :4] for own in rows], [np.ones(len(own)) for own in rows], [own[:, 4] for own in rows])
+        results.add(
+            batch,
+            [own[:, :4] for own in rows],
+            [np.ones(len(own)) for own in rows],
+            [own[:, 4] for own in rows],
+        )
 
 
 @pytest.mark.parametrize("preset", KEEP_ALL_BOXES)
@@ -34,7 +41,10 @@ def test_the_truth_scores_one(request, tmp_path, name, preset):
 
 def test_each_image_counts_once_over_ranks_and_epochs(tmp_path):
     dataset = painted(9)
-    loaders = [detprep.Loader(dataset, "yolo", 2, train=False, rank=rank, world_size=2) for rank in range(2)]
+    loaders = [
+        detprep.Loader(dataset, "yolo", 2, train=False, rank=rank, world_size=2)
+        for rank in range(2)
+    ]
     add_truth(results := detprep.CocoResults(loaders[0]), loaders[0])
     with pytest.raises(RuntimeError, match="other ranks"):
         results.save(tmp_path / "results.json")

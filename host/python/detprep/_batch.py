@@ -138,4 +138,5 @@ class Batch:
         return self.show().png
 
     def __repr__(self) -> str:
-        return f"<Batch {self.data.dtype} {tuple(self.data.shape)}, {self._host('num_boxes').sum()} boxes>"
+        boxes = self._host("num_boxes").sum()
+        return f"<Batch {self.data.dtype} {tuple(self.data.shape)}, {boxes} boxes>"

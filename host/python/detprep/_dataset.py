@@ -157,7 +157,7 @@ class Dataset:
         return self.subset(first), self.subset(second)
 
     def map_classes(self, changes: Mapping[str, str | None]) -> Dataset:
-        """The dataset with classes renamed or merged. None drops a class's boxes, not its images."""
+        """Renames or merges classes. None drops the boxes of one, and keeps their images."""
         return self._of(Mapped(self, list(changes.items())), self._skip_bad)
 
     def __add__(self, other: Dataset) -> Dataset:
@@ -247,7 +247,7 @@ def _absolute(path: StrPath) -> str:
 
 def _paths(given: StrPath | Sequence[StrPath]) -> list[str]:
     is_table = any(hasattr(given, name) for name in ("columns", "column_names", "keys"))
-    paths = [given] if isinstance(given, str | os.PathLike) or is_table else list(given)
+    paths: list[Any] = [given] if isinstance(given, str | os.PathLike) or is_table else list(given)
     if not paths:
         raise ValueError("the list of datasets is empty")
     for path in paths:

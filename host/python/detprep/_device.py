@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import weakref
 from collections import deque
 from collections.abc import Iterator
@@ -71,7 +72,7 @@ class Pins:
     """The pool's memory that is pinned, and the batches that are being copied from it."""
 
     def __init__(self, link: Link) -> None:
-        self.link, self.custody = link, _native.Custody()
+        self.link, self.custody, self.process = link, _native.Custody(), os.getpid()
         self.sizes: dict[int, int] = {}
         self.copies: deque[tuple[Copy, Batch]] = deque()
 
@@ -95,6 +96,9 @@ class Pins:
         self.custody.release(self.unpin)
 
     def close(self) -> None:
+        # The child of a fork has neither the memory nor the driver.
+        if self.process != os.getpid():
+            return
         self.settle(0)
         for address in list(self.sizes):
             self.unpin(address)

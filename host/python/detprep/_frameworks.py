@@ -43,8 +43,12 @@ def _require(batch: Batch, framework: str, **keys: str) -> None:
     for key, value in keys.items():
         if batch._origins.recipe[key] != value:
             raise ValueError(f"{framework} needs a recipe with {key}={value!r}")
-    if batch.masks is not None and (batch.masks_overlap or batch.masks.shape[1:] != batch.data.shape[2:]):
-        raise ValueError(f"{framework} needs a whole mask for each box: set no mask_stride or mask_overlap")
+    if batch.masks is not None and (
+        batch.masks_overlap or batch.masks.shape[1:] != batch.data.shape[2:]
+    ):
+        raise ValueError(
+            f"{framework} needs a whole mask for each box: set no mask_stride or mask_overlap"
+        )
 
 
 def _as_tensors(batch: Batch) -> Batch:

@@ -107,7 +107,9 @@ class Loader:
     def _start(self, share: Share) -> _native.Dataset:
         keys = self.recipe.to_dict()
         targets = tuple(sorted(set(keys["targets"]) - {"boxes"}))
-        opened = self.dataset._open(Labels(None if keys["task"] == "auto" else keys["task"], targets))
+        opened = self.dataset._open(
+            Labels(None if keys["task"] == "auto" else keys["task"], targets)
+        )
         options = {name: value for name, value in self._options.items() if value is not None}
         options |= {**self._options_for(share), "skip_bad": bool(self.dataset._skip_bad)}
         self._loader = _native.Loader(opened, self.recipe._preset, plain(options))
@@ -204,7 +206,9 @@ class Loader:
             self._courier = Courier(CudaLink(self.device))
         if self._courier:
             return self._courier.deliver(epoch, self.classes)
-        batches = (Batch(**own, classes=self.classes) for own in iter(lambda: epoch.fetch(None), None))
+        batches = (
+            Batch(**own, classes=self.classes) for own in iter(lambda: epoch.fetch(None), None)
+        )
         return batches if self.device is None else (batch.to(self.device) for batch in batches)
 
     @property
@@ -233,7 +237,9 @@ class Loader:
         return Summary(**self._loader.summary())
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = {key: vars(self)[key] for key in ("dataset", "recipe", "device", "_given", "_options")}
+        kept = {
+            key: vars(self)[key] for key in ("dataset", "recipe", "device", "_given", "_options")
+        }
         return {**kept, "share": self._share, "state": self._loader.state()}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:

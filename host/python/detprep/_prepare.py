@@ -63,7 +63,7 @@ def _from_pillow(image: Any) -> NDArray[Any]:
 
     upright = ImageOps.exif_transpose(image)
     if upright.mode.startswith("I"):
-        return (np.asarray(upright) >> 8).astype(np.uint8)
+        return np.asarray(np.asarray(upright) >> 8, np.uint8)
     # The array of a palette or CMYK image would not hold colours.
     return np.asarray(upright if upright.mode in ("L", "RGB") else upright.convert("RGB"))
 

@@ -34,14 +34,18 @@ class CocoResults:
         self._category_ids = real if labels == "classes" else None
         self._images: dict[int | str, tuple[Any, Any, list[int | str]]] = {}
 
-    def add(self, batch: Batch, boxes: Sequence[Any], scores: Sequence[Any], labels: Sequence[Any]) -> None:
+    def add(
+        self, batch: Batch, boxes: Sequence[Any], scores: Sequence[Any], labels: Sequence[Any]
+    ) -> None:
         """Adds the detections on each image of `batch`, with boxes in the recipe's format.
 
         An image counts once, however often it comes.
         """
         if not len(boxes) == len(scores) == len(labels) == len(batch.image_ids):
             found = f"{len(boxes)}, {len(scores)} and {len(labels)}"
-            raise ValueError(f"the batch has {len(batch.image_ids)} images, and the detections {found}")
+            raise ValueError(
+                f"the batch has {len(batch.image_ids)} images, and the detections {found}"
+            )
         for image, id in enumerate([] if batch.repeated else batch.image_ids):
             corners = batch.to_source(boxes[image], image)[..., :4].astype(float)
             own_scores, numbers = to_numpy(scores[image]).astype(float), to_numpy(labels[image])
@@ -79,7 +83,7 @@ class CocoResults:
             log.warning("%d images have no results, and will count as all missed", missing)
         try:
             if not is_shared or distributed.get_rank() == 0:
-                # pycocotools breaks ties between scores by order, which must not depend on the ranks.
+                # The file must not depend on the number of ranks.
                 ordered = sorted(images.items(), key=lambda item: str(item[0]))
                 Path(path).write_text(json.dumps([row for own in ordered for row in _rows(*own)]))
         finally:
@@ -89,5 +93,7 @@ class CocoResults:
 
 def _rows(id: int | str, detections: tuple[Any, Any, list[int | str]]) -> Iterator[dict[str, Any]]:
     boxes, scores, categories = detections
-    for box, score, category in zip(boxes.round(3).tolist(), scores.tolist(), categories, strict=True):
+    for box, score, category in zip(
+        boxes.round(3).tolist(), scores.tolist(), categories, strict=True
+    ):
         yield {"image_id": id, "category_id": category, "bbox": box, "score": score}

@@ -1,6 +1,6 @@
 """Where a dataset comes from.
 
-A dataset is opened again for other labels, and after pickling, so it keeps the way that it was made.
+A dataset is opened again for other labels, and after pickling, so it keeps how it was made.
 """
 
 from __future__ import annotations

@@ -13,6 +13,9 @@ use pyo3::types::PyDict;
 
 use crate::{messages, plain, png, raise, records, typed};
 
+/// An outline and keypoints.
+type Detail<'py> = (Bound<'py, PyAny>, Vec<[f32; 3]>);
+
 #[pyclass(frozen)]
 pub struct Dataset(pub detprep::Dataset);
 
@@ -181,7 +184,7 @@ impl Dataset {
         py: Python<'py>,
         first: &Self,
         position: usize,
-    ) -> PyResult<Vec<(Bound<'py, PyAny>, Vec<[f32; 3]>)>> {
+    ) -> PyResult<Vec<Detail<'py>>> {
         let Some(position) = self.position_of(first, position)? else { return Ok(Vec::new()) };
         let record = &self.main()?.records[position];
         let outline = |index| match record.outline(index) {

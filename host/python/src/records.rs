@@ -237,12 +237,11 @@ struct Borrowed {
 impl AsRef<[u8]> for Borrowed {
     #[allow(unsafe_code)]
     fn as_ref(&self) -> &[u8] {
+        if self.length == 0 {
+            return &[];
+        }
         // SAFETY: the array holds an export of the buffer, so its bytes stay in place while `self`
         // lives. `from_records` has its callers promise not to write to them.
-        if self.length == 0 {
-            &[]
-        } else {
-            unsafe { std::slice::from_raw_parts(self.start as *const u8, self.length) }
-        }
+        unsafe { std::slice::from_raw_parts(self.start as *const u8, self.length) }
     }
 }

@@ -10,7 +10,8 @@ use super::tensor::{Memory, Tensor};
 pub(super) struct Mapping {
     /// `None` only while it is dropped.
     pub memory: Option<MmapMut>,
-    pub custodian: Option<Sender<MmapMut>>,
+    /// Who gets it in the end, and in which process.
+    pub custodian: Option<(Sender<MmapMut>, u32)>,
 }
 
 impl Mapping {
@@ -25,7 +26,14 @@ impl Mapping {
 
 impl Drop for Mapping {
     fn drop(&mut self) {
-        if let Some((custodian, memory)) = self.custodian.take().zip(self.memory.take()) {
+        let Some(((custodian, process), memory)) = self.custodian.take().zip(self.memory.take())
+        else {
+            return;
+        };
+        if process != std::process::id() {
+            // The child of a fork lacks the memory, and may have something else at its address.
+            std::mem::forget(memory);
+        } else {
             // With the custody gone, the memory is simply freed.
             let _ = custodian.send(memory);
         }
@@ -50,7 +58,11 @@ impl Custody {
     pub fn take_in(&self, tensor: &mut Tensor) -> Option<usize> {
         let Memory::Lent(loan) = &mut tensor.memory else { return None };
         let mapping = loan.mapping.as_mut()?;
-        mapping.custodian = Some(self.sender.clone());
+        if mapping.custodian.replace((self.sender.clone(), std::process::id())).is_none() {
+            // A fork copies pinned pages at once, which takes seconds, and a child has no use for them.
+            #[cfg(target_os = "linux")]
+            let _ = mapping.memory.as_ref()?.advise(memmap2::Advice::DontFork);
+        }
         Some(mapping.bytes().len())
     }
 

@@ -57,10 +57,10 @@ impl Roidb {
 
         let (mut sides, mut room) = (vec![None; count], [first, count - first]);
         for holders in holders.iter().filter(|holders| !holders.is_empty()) {
-            for side in 0..2 {
-                let lacks = room[side] > 0 && !holders.iter().any(|&at| sides[at] == Some(side));
+            for (side, room) in room.iter_mut().enumerate() {
+                let lacks = *room > 0 && !holders.iter().any(|&at| sides[at] == Some(side));
                 if let Some(&at) = holders.iter().find(|&&at| lacks && sides[at].is_none()) {
-                    (sides[at], room[side]) = (Some(side), room[side] - 1);
+                    (sides[at], *room) = (Some(side), *room - 1);
                 }
             }
         }

@@ -145,7 +145,8 @@ fn as_part(own: &Site, found: &Findings, options: &OpenOptions) -> Option<(Site,
     let mut beside = way[1].read_dir().ok()?.flatten();
     let has_images = options.images.is_some()
         || beside.any(|entry| name(&entry.path()).kind() == Some(Kind::Images));
-    if options.images.is_none() && found.iter().any(|(format, files)| {
+    if options.images.is_none()
+        && found.iter().any(|(format, files)| {
             !files.is_empty() && holds_images(format, &own.files.path(files[0]))
         })
     {

@@ -10,6 +10,8 @@ use crate::scene::Recolour;
 const GRAY: [i32; 3] = [19595, 38470, 7471];
 /// The fraction bits of OpenCV's reciprocals.
 const BITS: u32 = 12;
+/// The pixels whose three planes fit the nearest cache.
+const IN_CACHE: usize = 8192;
 
 /// Changes every pixel. `mean` is the gray that a change of contrast starts from.
 pub fn apply(change: &Recolour, mean: u8, planes: [&mut [u8]; 3]) {
@@ -19,13 +21,16 @@ pub fn apply(change: &Recolour, mean: u8, planes: [&mut [u8]; 3]) {
 fn apply_at(level: Level, change: &Recolour, mean: u8, mut planes: [&mut [u8]; 3]) {
     match *change {
         Recolour::Hsv { hues, shift, saturation, value } => {
-            let change = Hsv {
-                hues,
-                shift: shift.rem_euclid(hues),
-                saturation: multiplier(saturation),
-                value: multiplier(value),
-            };
-            dispatch!(level, simd => each_pixel(simd, planes, &change));
+            let (to, from) = (
+                ToHsv { hues, shift: shift.rem_euclid(hues) },
+                FromHsv { hues, gains: [saturation, value].map(multiplier) },
+            );
+            // In one pass, each pixel's chain of steps is too long for a processor to overlap many.
+            let [red, green, blue] = planes.map(|plane| plane.chunks_mut(IN_CACHE));
+            for ((red, green), blue) in red.zip(green).zip(blue) {
+                dispatch!(level, simd => each_pixel(simd, [red, green, blue], &to));
+                dispatch!(level, simd => each_pixel(simd, [red, green, blue], &from));
+            }
         }
         Recolour::Brightness(factor) => {
             dispatch!(level, simd => each_pixel(simd, planes, &Spread { factor, from: Some(0) }))
@@ -59,7 +64,7 @@ pub fn mean_gray(planes: [&[u8]; 3]) -> u8 {
     ((total / planes[0].len() as u64 + (1 << 15)) >> 16) as u8
 }
 
-/// From levels of red, green and blue, one in each lane, to others from 0 to 255.
+/// From three levels of a pixel in each lane to three others from 0 to 255.
 trait PerPixel {
     fn change<S: Simd>(&self, simd: S, rgb: [S::i32s; 3]) -> [S::i32s; 3];
 }
@@ -129,14 +134,18 @@ impl PerPixel for Spread {
     }
 }
 
-/// OpenCV's 8-bit HSV and back, with Ultralytics' tables between the two.
-struct Hsv {
+/// To OpenCV's 8-bit hue, saturation and value, with the hue turned.
+struct ToHsv {
     hues: i32,
     /// From 0 up to `hues`.
     shift: i32,
-    /// With 16 fraction bits.
-    saturation: i32,
-    value: i32,
+}
+
+/// The way back, after Ultralytics' tables.
+struct FromHsv {
+    hues: i32,
+    /// Those of saturation and value, with 16 fraction bits.
+    gains: [i32; 2],
 }
 
 /// The integer that gives each level times `gain`, rounded down, when shifted by 16 bits.
@@ -147,7 +156,7 @@ fn multiplier(gain: f64) -> i32 {
     (1..=255).map(least).max().unwrap_or(0) as i32
 }
 
-impl PerPixel for Hsv {
+impl PerPixel for ToHsv {
     #[inline(always)]
     fn change<S: Simd>(&self, simd: S, [red, green, blue]: [S::i32s; 3]) -> [S::i32s; 3] {
         let value = red.max(green).max(blue);
@@ -158,34 +167,32 @@ impl PerPixel for Hsv {
             value.simd_eq(green).select(blue - red + range + range, red - green + (range << 2)),
         );
         let hue = times_reciprocal(simd, sixths, self.hues as f32 / 6.0, range) + self.shift;
-        let hue = hue
-            .simd_lt(0)
-            .select(hue + self.hues, hue.simd_ge(self.hues).select(hue - self.hues, hue));
+        let wrapped = hue.simd_ge(self.hues).select(hue - self.hues, hue);
+        [hue.simd_lt(0).select(hue + self.hues, wrapped), saturation, value]
+    }
+}
 
+impl PerPixel for FromHsv {
+    #[inline(always)]
+    fn change<S: Simd>(&self, simd: S, [hue, saturation, value]: [S::i32s; 3]) -> [S::i32s; 3] {
         let saturation =
-            ((saturation * self.saturation) >> 16).min(255).to_float::<S::f32s>() * (1.0 / 255.0);
-        let value = ((value * self.value) >> 16).min(255).to_float::<S::f32s>() * (1.0 / 255.0);
+            ((saturation * self.gains[0]) >> 16).min(255).to_float::<S::f32s>() * (1.0 / 255.0);
+        let value = ((value * self.gains[1]) >> 16).min(255).to_float::<S::f32s>() * (1.0 / 255.0);
         let sixths = hue.to_float::<S::f32s>() * (6.0 / self.hues as f32);
-        let (sector, one) = (sixths.trunc(), S::f32s::splat(simd, 1.0));
-        let is_rising = (sector.to_int::<S::i32s>() & 1).simd_eq(0);
-        let along = is_rising.select(one - (sixths - sector), sixths - sector);
-        let low = value * (one - saturation);
-        let middle = value * (-saturation).mul_add_precise(along, one);
-        let (top, middle, low): (S::i32s, S::i32s, S::i32s) =
-            ((value * 255.0).to_int(), (middle * 255.0).to_int(), (low * 255.0).to_int());
-
-        let [first, second, third, fourth, fifth] = [
-            sector.simd_lt(1.0),
-            sector.simd_lt(2.0),
-            sector.simd_lt(3.0),
-            sector.simd_lt(4.0),
-            sector.simd_lt(5.0),
+        // How far each channel is from the brightest to the darkest. Each difference is exact, or
+        // rounds as OpenCV's own does.
+        let mut levels = [hue; 3];
+        let (zero, one) = (S::f32s::splat(simd, 0.0), S::f32s::splat(simd, 1.0));
+        let falls = [
+            (sixths - 1.0).min(S::f32s::splat(simd, 5.0) - sixths),
+            (one - sixths).max(sixths - 3.0),
+            (S::f32s::splat(simd, 3.0) - sixths).max(sixths - 5.0),
         ];
-        [
-            first.select(top, second.select(middle, fourth.select(low, fifth.select(middle, top)))),
-            first.select(middle, third.select(top, fourth.select(middle, low))),
-            second.select(low, third.select(middle, fifth.select(top, middle))),
-        ]
+        for (level, fall) in levels.iter_mut().zip(falls) {
+            let share = (-saturation).mul_add_precise(fall.max(zero).min(one), one);
+            *level = (value * share * 255.0).to_int();
+        }
+        levels
     }
 }
 

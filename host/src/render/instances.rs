@@ -78,7 +78,7 @@ impl Cells {
         let to_cells = Affine::of(plan).then(shrink);
         let (map, views) =
             (photo.map.then(to_cells), [clip.mapped(to_cells), content_of(plan).mapped(shrink)]);
-        let mut crossings = Vec::new();
+        let (views, mut crossings) = (views.each_ref().map(|view| view.rows(width)), Vec::new());
         outline.for_each_part(
             |point| map.apply(point),
             |edges| {
@@ -95,7 +95,7 @@ impl Cells {
                 crossings.sort_unstable();
                 for row in crossings.chunk_by(|a, b| a >> 16 == b >> 16) {
                     let y = (row[0] >> 16) as usize;
-                    let [first, second] = views.each_ref().map(|view| view.row(y, width));
+                    let [first, second] = views.each_ref().map(|rows| rows(y));
                     for pair in row.as_chunks::<2>().0 {
                         let [start, end] = pair.map(|crossing| (crossing & 0xffff) as usize);
                         let (start, end) = (

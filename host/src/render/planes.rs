@@ -53,8 +53,9 @@ impl Planes {
         clip: &Convex,
         Rect { x, y, size }: Rect,
     ) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let rows = clip.rows(x + size.width);
         let span = move |row: u32| {
-            let columns = clip.row(row as usize, x + size.width);
+            let columns = rows(row as usize);
             (row as usize, columns.start.max(x as usize)..columns.end)
         };
         (y..y + size.height).map(span).filter(|(_, columns)| !columns.is_empty())

@@ -54,8 +54,9 @@ fn sample(pieces: &[Piece], plan: &Plan, out: &mut [u8]) -> Result<(), Failure> 
         };
         let (mask, size, to_photo) =
             (read(photo)?, photo.record.size, photo.map.then(to_tensor).inverse());
+        let views = [&clip, &content].map(|view| view.rows(canvas.width));
         for (y, out) in out.chunks_exact_mut(canvas.width as usize).enumerate() {
-            let [own, shown] = [&clip, &content].map(|view| view.row(y, canvas.width));
+            let [own, shown] = views.each_ref().map(|rows| rows(y));
             for (x, out) in out
                 .iter_mut()
                 .enumerate()

@@ -66,7 +66,7 @@ impl Sampler {
 
     /// The batches in an epoch.
     pub fn batches(&self) -> usize {
-        let short = self.samples() % self.batch_size > 0 && !self.drop_last;
+        let short = !self.samples().is_multiple_of(self.batch_size) && !self.drop_last;
         self.samples() / self.batch_size + usize::from(short)
     }
 

@@ -39,8 +39,8 @@ fn an_epoch_has_each_image_once_each_way() {
 #[test]
 fn only_fixed_ratio_batches_keep_their_members() {
     let kept = |grouping| {
-        let [first, second] = [0, 1]
-            .map(|epoch| sampler(201, 4, grouping).epoch(Seed { run: 0, epoch: epoch }, ratio));
+        let [first, second] =
+            [0, 1].map(|epoch| sampler(201, 4, grouping).epoch(Seed { run: 0, epoch }, ratio));
         assert_ne!(first, second);
         first
             .iter()

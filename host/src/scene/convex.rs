@@ -70,12 +70,20 @@ impl Convex {
         (size.area() > 0).then_some(Rect { x: across.start as u32, y: down.start as u32, size })
     }
 
-    /// The pixels of row `y` whose centres are inside, on a canvas of this `width`.
-    pub fn row(&self, y: usize, width: u32) -> Range<usize> {
-        let crossings = self.sides().filter_map(|side| crossing(side, y as f64 + 0.5));
-        let ends = crossings
-            .fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], x| [low.min(x), high.max(x)]);
-        centres(ends, width)
+    /// For each row `y`, the pixels whose centres are inside, on a canvas of this `width`.
+    pub fn rows(&self, width: u32) -> impl Fn(usize) -> Range<usize> {
+        // Most clips are upright, and all their rows are alike.
+        let is_upright = self.sides().all(|[from, to]| from[0] == to[0] || from[1] == to[1]);
+        let [x1, y1, x2, y2] = bounds(self.0.iter().copied());
+        let (across, down) = (centres([x1, x2], width), centres([y1, y2], u32::MAX));
+        move |y| {
+            if is_upright {
+                return if down.contains(&y) { across.clone() } else { 0..0 };
+            }
+            let crossings = self.sides().filter_map(|side| crossing(side, y as f64 + 0.5));
+            let none = [f64::INFINITY, f64::NEG_INFINITY];
+            centres(crossings.fold(none, |[low, high], x| [low.min(x), high.max(x)]), width)
+        }
     }
 
     fn sides(&self) -> impl Iterator<Item = [Point; 2]> {
@@ -85,8 +93,9 @@ impl Convex {
 
 /// The pixels, of `length`, whose centres are from `start` up to `end`.
 pub fn centres([start, end]: [f64; 2], length: u32) -> Range<usize> {
-    let [start, end] =
-        [start, end].map(|at| ((at - 0.5 - SLACK).ceil() as usize).min(length as usize));
+    // `ceil` would be a call to the C library.
+    let above = |at: f64| (at as u32).saturating_add(u32::from(f64::from(at as u32) < at));
+    let [start, end] = [start, end].map(|at| above(at - 0.5 - SLACK).min(length) as usize);
     start..end.max(start)
 }
 

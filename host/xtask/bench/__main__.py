@@ -19,13 +19,21 @@ def main() -> None:
     parser.add_argument("dataset", nargs="?", type=Path)
     parser.add_argument("--full", action="store_true")
     parser.add_argument("--breadth", action="store_true")
+    parser.add_argument("--gpu", action="store_true")
+    parser.add_argument("--learn", type=int, nargs="+")
     parser.add_argument("--only", default="")
     parser.add_argument("--chart", type=Path)
     args = parser.parse_args()
     cv2.setNumThreads(1)
 
     with tempfile.TemporaryDirectory() as scratch:
+        if args.gpu or args.learn:
+            import gpu
+        if args.learn:
+            return gpu.learn(args.dataset, Path(scratch), 150, args.learn)
         sets = photos.make_sets(Path(scratch), args.dataset)
+        if args.gpu:
+            return gpu.report(sets, Path(scratch))
         if args.breadth:
             return breadth.report(sets, Path(scratch))
         comparisons = [pipelines.comparisons(sets)]

@@ -31,9 +31,9 @@ def jobs(photo: np.ndarray, folder: Path) -> Iterator[Job]:
     size = photo.shape[1::-1]
     base = detprep.Recipe("yolo")
     for filter in ("bilinear", "bilinear-u8", "antialiased"):
-        for element in ("f32", "i8"):
+        for element, numbers in [("f32", {}), ("i8", dict(element="i8", mean=128, deviation=1))]:
             for layout in ("nchw", "nhwc"):
-                recipe = detprep.Recipe(base, filter=filter, element=element, layout=layout)
+                recipe = detprep.Recipe(base, filter=filter, layout=layout, **numbers)
                 yield (
                     f"prepare: {filter}, {element}, {layout}",
                     partial(detprep.prepare, photo, recipe),

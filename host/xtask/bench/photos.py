@@ -49,7 +49,10 @@ def _label(folder: Path) -> None:
             fields |= {key: getattr(known, key) for key in ("boxes", "labels", "crowd", "polygons")}
         else:
             ring = np.exp(2j * np.pi * np.arange(24) / 24).view(float).reshape(24, 2)
-            centres, radii = random.uniform(0.3, 0.7, (3, 1, 2)), random.uniform(0.05, 0.3, (3, 1, 2))
+            centres, radii = (
+                random.uniform(0.3, 0.7, (3, 1, 2)),
+                random.uniform(0.05, 0.3, (3, 1, 2)),
+            )
             polygons = (centres + radii * ring) * record.size
             boxes = np.c_[polygons.min(1), polygons.max(1)]
             fields |= dict(boxes=boxes, labels=["ellipse"] * 3, polygons=polygons)

@@ -84,7 +84,9 @@ class OpenCVMosaic:
         boxes = np.sort((np.concatenate(placed).reshape(-1, 2, 2) * gains + shift).clip(0, 640), 1)
         boxes = boxes[(boxes[:, 1] - boxes[:, 0]).min(1) > 2]
         levels, (hue, *factors) = np.arange(256), np.random.uniform(-1, 1, 3) * [2.7, 0.7, 0.4]
-        table = np.dstack([(levels + hue) % 180, *((levels * (1 + f)).clip(0, 255) for f in factors)])
+        table = np.dstack(
+            [(levels + hue) % 180, *((levels * (1 + f)).clip(0, 255) for f in factors)]
+        )
         hsv = cv2.cvtColor(image, cv2.COLOR_BGR2HSV, image)
         cv2.cvtColor(cv2.LUT(hsv, table.astype(np.uint8), hsv), cv2.COLOR_HSV2RGB, image)
         cv2.split(image, list(next(self.outputs)))
@@ -103,12 +105,18 @@ def padded(images: list[torch.Tensor]) -> torch.Tensor:
 
 def labelled(dataset: detprep.Dataset, masks: bool) -> list[tuple[str, np.ndarray, Any]]:
     rows = [(record.path, *peers.objects(record, masks)) for record in dataset]
-    return [(path, boxes, polygons if masks else None) for path, boxes, _, polygons in rows if len(boxes)]
+    return [
+        (path, boxes, polygons if masks else None)
+        for path, boxes, _, polygons in rows
+        if len(boxes)
+    ]
 
 
 def torchvision(dataset: detprep.Dataset, preset: str, masks: bool) -> Pass:
     """On tensors, which is faster than on Pillow's images."""
-    normalise = [] if preset == "rtdetr-train" else [v2.Normalize(peers.MEAN, peers.DEVIATION, True)]
+    normalise = (
+        [] if preset == "rtdetr-train" else [v2.Normalize(peers.MEAN, peers.DEVIATION, True)]
+    )
     to_float = v2.ToDtype(torch.float32, scale=True)
     steps = v2.Compose([peers.torchvision_steps(preset), to_float, *normalise])
     records = labelled(dataset, masks)
@@ -132,7 +140,10 @@ def albumentations(dataset: detprep.Dataset, preset: str, masks: bool) -> Pass:
         crop = A.RandomResizedCrop((side, side), scale=(0.09, 1), ratio=(0.5, 2))
         steps = [colour, A.ChannelShuffle(), zoom, crop]
     steps += [A.HorizontalFlip(), A.Normalize(), A.ToTensorV2()]
-    pipeline, records = A.Compose(steps, A.BboxParams("pascal_voc", ["labels"])), labelled(dataset, masks)
+    pipeline, records = (
+        A.Compose(steps, A.BboxParams("pascal_voc", ["labels"])),
+        labelled(dataset, masks),
+    )
 
     def sample(index: int) -> torch.Tensor:
         path, boxes, polygons = records[index]
@@ -180,7 +191,9 @@ def comparisons(sets: dict[str, Path], scratch: Path) -> Iterator[Comparison]:
         polygons = peers.write_yolo(dataset, scratch / f"{name} polygons", True)
         overlap = dict(targets=MASKS, mask_stride=4, mask_overlap=True, **BYTES)
         masked = ours(detprep.Dataset(polygons), "yolo-train", **overlap)
-        yield row("yolo-train with masks", masked, ("Ultralytics", ultralytics(polygons, task="segment")))
+        yield row(
+            "yolo-train with masks", masked, ("Ultralytics", ultralytics(polygons, task="segment"))
+        )
         turned = detprep.Recipe("yolo-train").to_dict()["augment"]
         turned[2]["turn"] = [-10, 10]
         work = ours(dataset, "yolo-train", augment=turned, **BYTES)
@@ -193,6 +206,9 @@ def comparisons(sets: dict[str, Path], scratch: Path) -> Iterator[Comparison]:
 
         presets = ["lsj-train", "lsj-train", "ssd-train", "rtdetr-train", "detr-train"]
         for preset, masks in zip(presets, [False, True, False, False, False], strict=True):
-            libraries = [(make.__name__, make(dataset, preset, masks)) for make in (torchvision, albumentations)]
+            libraries = [
+                (make.__name__, make(dataset, preset, masks))
+                for make in (torchvision, albumentations)
+            ]
             work = ours(dataset, preset, targets=MASKS if masks else ["boxes"])
             yield row(preset + " with masks" * masks, work, faster(*libraries))

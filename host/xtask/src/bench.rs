@@ -18,6 +18,12 @@ pub struct Bench {
     /// Time every feature on a small and a large input instead, with no peer
     #[arg(long, conflicts_with_all = ["full", "chart"])]
     breadth: bool,
+    /// Count the images a second that reach an NVIDIA GPU instead
+    #[arg(long, conflicts_with_all = ["full", "breadth", "chart"])]
+    gpu: bool,
+    /// Train YOLO11n on the dataset with these seeds instead, from detprep and from its own loader
+    #[arg(long, value_name = "SEED", num_args = 1.., requires = "dataset", conflicts_with_all = ["gpu", "breadth", "chart"])]
+    learn: Vec<u32>,
     /// Time only the rows whose measure and photos match this regular expression
     #[arg(long, value_name = "PATTERN", default_value = "")]
     only: String,
@@ -29,7 +35,8 @@ pub struct Bench {
 impl Bench {
     /// Runs the task.
     pub fn run(self) -> Result<()> {
-        let groups: &[_] = if self.full { &["bench", "full"] } else { &["bench"] };
+        let needs_torch = self.full || self.gpu || !self.learn.is_empty();
+        let groups: &[_] = if needs_torch { &["bench", "full"] } else { &["bench"] };
         let (sh, python) = python::with_detprep(groups)?;
         sh.change_dir(std::env::current_dir()?);
         sh.set_var("PYTHONPATH", setup::root().join("tests/oracles"));
@@ -38,8 +45,17 @@ impl Bench {
         sh.set_var("MALLOC_TRIM_THRESHOLD_", "4294967296");
         let only = self.only;
         let (script, dataset) = (setup::root().join("host/xtask/bench"), self.dataset);
-        let flags = [self.full.then_some("--full"), self.breadth.then_some("--breadth")];
-        let flags = flags.into_iter().flatten();
+        let flags = [
+            self.full.then_some("--full"),
+            self.breadth.then_some("--breadth"),
+            self.gpu.then_some("--gpu"),
+            (!self.learn.is_empty()).then_some("--learn"),
+        ];
+        let flags = flags
+            .into_iter()
+            .flatten()
+            .map(String::from)
+            .chain(self.learn.iter().map(u32::to_string));
         let chart = self.chart.into_iter().flat_map(|file| ["--chart".into(), file]);
         Ok(cmd!(sh, "{python} {script} {dataset...} --only {only} {flags...} {chart...}")
             .quiet()

@@ -115,20 +115,23 @@ def test_geometric_steps_are_torchvisions(photo, steps, theirs, bounds):
 
 
 @pytest.mark.parametrize(
-    ("share", "degrees", "shear"), [(0.5, 0, 0), (0.2, 0, 0), (0.85, 0, 0), (0.7, 40, 0), (0.3, 20, 10)]
+    ("share", "degrees", "shear"),
+    [(0.5, 0, 0), (0.2, 0, 0), (0.85, 0, 0), (0.7, 40, 0), (0.3, 20, 10)],
 )
 @pytest.mark.parametrize("mosaic", [0, 1])
 def test_mosaic_and_warp_are_ultralytics(photo, tmp_path, share, degrees, shear, mosaic):
     (tmp_path / "cat.png").write_bytes(png(photo))
     record = dict(image=tmp_path / "cat.png", boxes=BOXES, labels=["cat"] * 3)
-    folder = peers.write_yolo(detprep.Dataset.from_records([record] ), tmp_path / "yolo")
+    folder = peers.write_yolo(detprep.Dataset.from_records([record]), tmp_path / "yolo")
     settings = dict(hsv_h=0, hsv_s=0, hsv_v=0, fliplr=0, degrees=degrees, shear=shear)
     dataset = peers.ultralytics(folder, 448, mosaic=mosaic, **settings)
     dataset.max_buffer_length = 2
     draw = 2 * share - 1
     warp = dict(scale=1 + draw / 2, shift=draw / 10, turn=draw * degrees, shear=draw * shear)
     steps = [dict(step="fit"), dict(step="mosaic", center=0.5 + share, probability=mosaic)]
-    pixels, boxes = through(photo, [*steps, dict(step="affine", **warp), dict(step="drop")], size=[448, 448])
+    pixels, boxes = through(
+        photo, [*steps, dict(step="affine", **warp), dict(step="drop")], size=[448, 448]
+    )
 
     # It applies one matrix to edges and to pixels' centres, which puts its pixels off its labels.
     def on_centres(self, labels, params):
@@ -171,7 +174,9 @@ def measures(samples):
         boxes, pixels = np.asarray(boxes, float) / ([width, height] * 2), pixels[::5, ::5]
         all["count"].append(len(boxes))
         all["shape"].append(round(width / height, 1))
-        for name, value in zip(["red", "blue", "spread"], [*pixels.mean((0, 1))[::2], pixels.std()], strict=True):
+        for name, value in zip(
+            ["red", "blue", "spread"], [*pixels.mean((0, 1))[::2], pixels.std()], strict=True
+        ):
             all[name].append(value)
         # One box of each image, so that the values are independent.
         for x1, y1, x2, y2 in random.sample(list(boxes), min(len(boxes), 1)):
@@ -189,14 +194,19 @@ def test_presets_are_distributed_as_their_frameworks(scenery, tmp_path, preset):
     sized = {} if preset == "detr-train" else dict(size=[side, side], train_scales=[])
     levels = dict(mean=0, deviation=1, element="u8", layout="nhwc", boxes="corners")
     loader = detprep.Loader(scenery, preset, 1, **levels, **sized)
-    ours = measures((batch.data[0], batch.gt_boxes[0, :, :4]) for _ in range(epochs) for batch in loader)
+    ours = measures(
+        (batch.data[0], batch.gt_boxes[0, :, :4]) for _ in range(epochs) for batch in loader
+    )
 
     def ultralytics_samples():
         dataset = peers.ultralytics(peers.write_yolo(scenery, tmp_path), side)
         for index in np.random.randint(len(scenery), size=epochs * len(scenery)):
             sample = dataset[index]
             centres, sizes = np.split(sample["bboxes"].numpy() * side, 2, axis=1)
-            yield sample["img"].permute(1, 2, 0).numpy(), np.c_[centres - sizes / 2, centres + sizes / 2]
+            yield (
+                sample["img"].permute(1, 2, 0).numpy(),
+                np.c_[centres - sizes / 2, centres + sizes / 2],
+            )
 
     def torchvision_samples():
         steps = peers.torchvision_steps(preset, side)

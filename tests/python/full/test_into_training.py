@@ -19,37 +19,67 @@ import detprep.transformers
 from detprep.torchvision import adapt
 from support import ROOT, coco_map, digest, painted
 
-TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"]
+TORCHRUN = [
+    sys.executable,
+    "-m",
+    "torch.distributed.run",
+    "--nproc-per-node",
+    "2",
+    "--master-addr",
+    "127.0.0.1",
+]
 SMALL = dict(short_side=96, max_side=160)
 
 
 def small_rcnn(kind, **options):
     torch.manual_seed(0)
     backbone = resnet_fpn_backbone(backbone_name="resnet18", weights=None)
-    return kind(backbone, 4, min_size=96, max_size=160, rpn_post_nms_top_n_train=16, box_batch_size_per_image=8, **options)
+    return kind(
+        backbone,
+        4,
+        min_size=96,
+        max_size=160,
+        rpn_post_nms_top_n_train=16,
+        box_batch_size_per_image=8,
+        **options,
+    )
 
 
 @pytest.mark.parametrize(
     ("kind", "target", "options"),
-    [(detection.FasterRCNN, "boxes", {}), (detection.MaskRCNN, "masks", {}), (detection.KeypointRCNN, "keypoints", dict(num_keypoints=2))],
+    [
+        (detection.FasterRCNN, "boxes", {}),
+        (detection.MaskRCNN, "masks", {}),
+        (detection.KeypointRCNN, "keypoints", dict(num_keypoints=2)),
+    ],
 )
 def test_torchvision_trains_on_each_target(kind, target, options):
     model = adapt(small_rcnn(kind, **options))
-    loader = detprep.Loader(painted(2), "torchvision", 2, targets=sorted({"boxes", target}), **SMALL)
+    loader = detprep.Loader(
+        painted(2), "torchvision", 2, targets=sorted({"boxes", target}), **SMALL
+    )
     images, targets = next(iter(loader)).torchvision()
     assert all(len(own[target]) == 3 for own in targets)
     losses = model(images, targets)
-    assert len(losses) == (4 if target == "boxes" else 5) and all(0 < loss < 20 for loss in losses.values())
+    assert len(losses) == (4 if target == "boxes" else 5) and all(
+        0 < loss < 20 for loss in losses.values()
+    )
 
 
 def test_an_adapted_model_sees_and_says_what_the_plain_one_does(tmp_path):
     painted(1).to_coco(tmp_path / "one.json")
-    path, model = detprep.Dataset(tmp_path / "one.json")[0].path, small_rcnn(detection.FasterRCNN).eval()
+    path, model = (
+        detprep.Dataset(tmp_path / "one.json")[0].path,
+        small_rcnn(detection.FasterRCNN).eval(),
+    )
     seen = []
     model.backbone.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
     batch = detprep.prepare(path, "torchvision", **SMALL)
     with torch.no_grad():
-        [theirs], [ours] = model([to_tensor(Image.open(path))]), adapt(model)(batch.torchvision()[0])
+        [theirs], [ours] = (
+            model([to_tensor(Image.open(path))]),
+            adapt(model)(batch.torchvision()[0]),
+        )
     assert torch.allclose(*seen, atol=1e-3)
     assert np.allclose(batch.to_source(ours["boxes"][:5]), theirs["boxes"][:5], atol=0.05)
 
@@ -72,19 +102,29 @@ def test_pretrained_detr_scores_as_with_its_own_processor(reference, tmp_path):
         rows = []
         for start in range(0, len(records), batch_size):
             own = records[start : start + batch_size]
-            inputs = processor([Image.open(record.path).convert("RGB") for record in own], return_tensors="pt")
+            inputs = processor(
+                [Image.open(record.path).convert("RGB") for record in own], return_tensors="pt"
+            )
             with torch.no_grad():
-                found = processor.post_process_object_detection(model(**inputs), 0, [record.size[::-1] for record in own])
+                found = processor.post_process_object_detection(
+                    model(**inputs), 0, [record.size[::-1] for record in own]
+                )
             for record, each in zip(own, found, strict=True):
                 boxes = each["boxes"].clamp(torch.zeros(4), torch.tensor(record.size * 2))
                 boxes[:, 2:] -= boxes[:, :2]
-                for box, score, label in zip(boxes.tolist(), each["scores"].tolist(), each["labels"].tolist(), strict=True):
+                for box, score, label in zip(
+                    boxes.tolist(), each["scores"].tolist(), each["labels"].tolist(), strict=True
+                ):
                     rows.append(dict(image_id=record.id, bbox=box, score=score, category_id=label))
         (tmp_path / "theirs.json").write_text(json.dumps(rows))
         theirs = coco_map(truth, tmp_path / "theirs.json")
         for launcher in launchers:
             options = ["--short-side", "320", "--batch-size", str(batch_size), "--out", tmp_path]
-            subprocess.run([*launcher, ROOT / "examples/evaluate_detr.py", truth, *options], check=True, timeout=900)
+            subprocess.run(
+                [*launcher, ROOT / "examples/evaluate_detr.py", truth, *options],
+                check=True,
+                timeout=900,
+            )
             ours = coco_map(tmp_path / "truth.json", tmp_path / "results.json")
             print(f"batch of {batch_size}, {len(launcher)}: {ours:.4f} against {theirs:.4f}")
             assert theirs > 0.25 and abs(ours - theirs) <= 0.002
@@ -92,15 +132,34 @@ def test_pretrained_detr_scores_as_with_its_own_processor(reference, tmp_path):
 
 def test_the_transformers_trainer_trains_evaluates_and_resumes(tmp_path):
     train, val = painted(8).random_split(0.75)
-    backbone = transformers.ResNetConfig(hidden_sizes=[8] * 4, depths=[1] * 4, embedding_size=8, out_features=["stage4"])
+    backbone = transformers.ResNetConfig(
+        hidden_sizes=[8] * 4, depths=[1] * 4, embedding_size=8, out_features=["stage4"]
+    )
     sizes = dict(d_model=32, encoder_layers=1, decoder_layers=1, num_queries=8, num_labels=3)
-    config = transformers.DetrConfig(backbone_config=backbone, encoder_ffn_dim=32, decoder_ffn_dim=32, **sizes)
+    config = transformers.DetrConfig(
+        backbone_config=backbone, encoder_ffn_dim=32, decoder_ffn_dim=32, **sizes
+    )
 
     def run(**options):
         model, seen = transformers.DetrForObjectDetection(config), []
-        model.register_forward_pre_hook(lambda own, _, inputs: seen.append(inputs["pixel_values"].sum()) if own.training else None, with_kwargs=True)
-        loaders = [detprep.Loader(part, "detr-train", 2, train=part is train, **SMALL) for part in (train, val)]
-        arguments = transformers.TrainingArguments(tmp_path, num_train_epochs=3, save_steps=4, learning_rate=1e-3, use_cpu=True, report_to=[])
+        model.register_forward_pre_hook(
+            lambda own, _, inputs: (
+                seen.append(inputs["pixel_values"].sum()) if own.training else None
+            ),
+            with_kwargs=True,
+        )
+        loaders = [
+            detprep.Loader(part, "detr-train", 2, train=part is train, **SMALL)
+            for part in (train, val)
+        ]
+        arguments = transformers.TrainingArguments(
+            tmp_path,
+            num_train_epochs=3,
+            save_steps=4,
+            learning_rate=1e-3,
+            use_cpu=True,
+            report_to=[],
+        )
         trainer = detprep.transformers.Trainer(model, arguments, None, *loaders)
         before = trainer.evaluate()["eval_loss"]
         trainer.train(**options)
@@ -142,7 +201,14 @@ def test_lightning_fits_validates_and_resumes(tmp_path, monkeypatch, strategy, r
 
     def fit(epochs, **options):
         quiet = dict(logger=False, enable_progress_bar=False, enable_model_summary=False)
-        trainer = lightning.Trainer(accelerator="cpu", devices=ranks, strategy=strategy, max_epochs=epochs, default_root_dir=tmp_path, **quiet)
+        trainer = lightning.Trainer(
+            accelerator="cpu",
+            devices=ranks,
+            strategy=strategy,
+            max_epochs=epochs,
+            default_root_dir=tmp_path,
+            **quiet,
+        )
         trainer.fit(Recorder(tmp_path), loader(train), loader(val), **options)
         return trainer
 
@@ -158,12 +224,18 @@ def test_lightning_fits_validates_and_resumes(tmp_path, monkeypatch, strategy, r
 @pytest.mark.parametrize("busy_cycles", [0, 20_000_000])
 def test_every_byte_reaches_a_real_gpu(busy_cycles):
     options = dict(targets=["boxes", "masks", "keypoints"], short_side=[320, 480, 800])
-    host, device = (detprep.Loader(painted(96), "detr-train", 4, device=own, **options) for own in (None, "cuda"))
+    host, device = (
+        detprep.Loader(painted(96), "detr-train", 4, device=own, **options)
+        for own in (None, "cuda")
+    )
     for _ in range(3):
         copies = []
         for batch in device:
             # The GPU falls behind the loop, and reads each batch long after it was given out.
             torch.cuda._sleep(busy_cycles)
             copies.append(batch._with({name: own.clone() for name, own in batch._arrays().items()}))
-        arrived = [own._with({name: own._arrays()[name].cpu().numpy() for name in own._arrays()}) for own in copies]
+        arrived = [
+            own._with({name: own._arrays()[name].cpu().numpy() for name in own._arrays()})
+            for own in copies
+        ]
         assert digest(arrived) == digest(host)

@@ -31,12 +31,18 @@ def train(model, data, folder, **settings):
     return model.train(trainer=Trainer, data=data, project=folder, **quick | settings)
 
 
-@pytest.mark.parametrize(("task", "settings"), [*((task, {}) for task in TASKS), ("segment", dict(overlap_mask=False))])
+@pytest.mark.parametrize(
+    ("task", "settings"), [*((task, {}) for task in TASKS), ("segment", dict(overlap_mask=False))]
+)
 def test_each_task_trains_and_validates(data, tmp_path, task, settings):
     model = YOLO(TASKS[task])
     train(model, data, tmp_path, degrees=10, mixup=0.5, flipud=0.5, **settings)
     losses = np.genfromtxt(model.trainer.csv, delimiter=",", names=True)
-    assert len(losses) == 2 and all((losses[name] > 0).all() for name in losses.dtype.names if name.startswith("train") and "sem" not in name)
+    assert len(losses) == 2 and all(
+        (losses[name] > 0).all()
+        for name in losses.dtype.names
+        if name.startswith("train") and "sem" not in name
+    )
     assert model.names == {0: "red", 1: "green", 2: "blue"}
     metrics = model.val(validator=Validator, data=data, project=tmp_path, plots=False)
     assert metrics.nt_per_class.tolist() == [4, 4, 4]
@@ -48,7 +54,9 @@ def test_a_resumed_run_gets_the_same_batches(data, tmp_path):
 
         def watch(trainer):
             prepare = trainer.preprocess_batch
-            trainer.preprocess_batch = lambda batch: seen.append(batch["img"].sum().item()) or prepare(batch)
+            trainer.preprocess_batch = lambda batch: (
+                seen.append(batch["img"].sum().item()) or prepare(batch)
+            )
 
         def stop(trainer):
             if trainer.epoch == stop_at:
@@ -65,7 +73,9 @@ def test_a_resumed_run_gets_the_same_batches(data, tmp_path):
     assert len(set(first + rest)) == 6 and first + rest == run(YOLO(TASKS["detect"]))
 
 
-@pytest.mark.parametrize("setting", [dict(perspective=0.001), dict(cutmix=0.5), dict(rect=True), dict(classes=[0])])
+@pytest.mark.parametrize(
+    "setting", [dict(perspective=0.001), dict(cutmix=0.5), dict(rect=True), dict(classes=[0])]
+)
 def test_a_setting_that_no_step_follows_is_refused(data, tmp_path, setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         train(YOLO(TASKS["detect"]), data, tmp_path, **setting)
@@ -75,7 +85,11 @@ def test_a_setting_that_no_step_follows_is_refused(data, tmp_path, setting):
 def test_validation_batches_are_its_own(data, tmp_path, task):
     val = detprep.Dataset(data, split="val")
     folder = peers.write_yolo(val, tmp_path, with_polygons=task == "segment")
-    args = get_cfg(overrides=dict(data=str(folder), task=task, mode="val", imgsz=256, split="all", overlap_mask=False))
+    args = get_cfg(
+        overrides=dict(
+            data=str(folder), task=task, mode="val", imgsz=256, split="all", overlap_mask=False
+        )
+    )
     [ours] = Feed(Data(args), args, 4, torch.device("cpu"), alone=True)
     dataset = peers.ultralytics(folder, 256, task, augment=False, overlap_mask=False)
     theirs = dataset.collate_fn([dataset[index] for index in range(4)])
@@ -102,6 +116,8 @@ def test_ranks_share_validation_and_count_each_image_once(data, monkeypatch):
 
 
 def test_a_dataset_with_no_splits_has_images_held_out(data):
-    held = Data(get_cfg(overrides=dict(data=f"{data}/instances_train.json", task="detect", mode="train")))
+    held = Data(
+        get_cfg(overrides=dict(data=f"{data}/instances_train.json", task="detect", mode="train"))
+    )
     assert (len(held.train), len(held.val)) == (6, 2)
     assert not {own.id for own in held.train} & {own.id for own in held.val}

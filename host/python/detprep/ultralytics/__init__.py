@@ -1,7 +1,7 @@
 """Ultralytics' training and validation on anything that detprep opens.
 
-    YOLO("yolo11n.yaml").train(trainer=Trainer, data="any/dataset")
-    YOLO("best.pt").val(validator=Validator, data="any/dataset")
+YOLO("yolo11n.yaml").train(trainer=Trainer, data="any/dataset")
+YOLO("best.pt").val(validator=Validator, data="any/dataset")
 """
 
 from __future__ import annotations
@@ -71,7 +71,9 @@ class _Training:
         self._data = Data(self.args)
         return self._data.description()
 
-    def get_dataloader(self, dataset_path: str, batch_size: int = 16, rank: int = 0, mode: str = "train") -> Feed:
+    def get_dataloader(
+        self, dataset_path: str, batch_size: int = 16, rank: int = 0, mode: str = "train"
+    ) -> Feed:
         epoch = (lambda: getattr(self, "epoch", 0)) if mode == "train" else None
         return Feed(self._data, self.args, batch_size, self.device, alone=rank == -1, epoch=epoch)
 
@@ -117,5 +119,9 @@ class Trainer:
 class Validator:
     """Makes the validator for the model's task."""
 
-    def __new__(cls, dataloader: Any = None, save_dir: Any = None, args: Any = None, _callbacks: Any = None) -> Any:
-        return _for_task(dict(args or {}).get("task"), VALIDATORS)(dataloader, save_dir, args, _callbacks)
+    def __new__(
+        cls, dataloader: Any = None, save_dir: Any = None, args: Any = None, _callbacks: Any = None
+    ) -> Any:
+        return _for_task(dict(args or {}).get("task"), VALIDATORS)(
+            dataloader, save_dir, args, _callbacks
+        )

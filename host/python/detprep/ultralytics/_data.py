@@ -51,7 +51,12 @@ class Data:
         """What Ultralytics would have read from a YAML file."""
         names = Loader(self.val, "yolo", train=False, rank=0, world_size=1).classes
         path = Path(self.args.data)
-        description = {"names": dict(enumerate(names)), "nc": len(names), "channels": 3, "path": path}
+        description = {
+            "names": dict(enumerate(names)),
+            "nc": len(names),
+            "channels": 3,
+            "path": path,
+        }
         description |= dict.fromkeys(["train", self.args.split], str(path))
         if self.args.task == "pose":
             keypoints = self.val._open(Labels(targets=("keypoints",))).keypoint_names or []
@@ -64,7 +69,12 @@ class Data:
 def recipe(args: Any, train: bool, mixes: bool = True) -> Recipe:
     """The recipe of a run's settings. Without `mixes`, the mosaic is closed."""
     sides = [args.imgsz] * 2 if isinstance(args.imgsz, int) else [args.imgsz[-1], args.imgsz[0]]
-    keys = {"size": sides, "targets": ["boxes", *TARGETS[args.task]], "element": "u8", "deviation": 1}
+    keys = {
+        "size": sides,
+        "targets": ["boxes", *TARGETS[args.task]],
+        "element": "u8",
+        "deviation": 1,
+    }
     if args.task == "segment":
         keys |= {"mask_stride": args.mask_ratio, "mask_overlap": args.overlap_mask}
     if not train:
@@ -90,7 +100,12 @@ def _steps(args: Any, mixes: bool) -> list[dict[str, Any]]:
         {"step": "affine", **warp},
         {"step": "drop", "min_visible": 0.01 if args.task == "segment" else 0.1},
         {"step": "mixup", "probability": args.mixup * mixes},
-        {"step": "hsv", "probability": float(bool(has_colour)), "hue": around(0, args.hsv_h), **colour},
+        {
+            "step": "hsv",
+            "probability": float(bool(has_colour)),
+            "hue": around(0, args.hsv_h),
+            **colour,
+        },
         {"step": "flip", "probability": args.flipud, "vertical": True},
         {"step": "flip", "probability": args.fliplr},
     ]

@@ -82,7 +82,10 @@ class Images:
         def labels(record: Any) -> dict[str, Any]:
             kept = ~np.array(record.crowd, bool)
             classes = np.array([numbers.get(name, 0) for name in record.labels], np.float32)
-            return {"cls": classes[kept, None], "bboxes": _fractions(record.boxes[kept], record.size)}
+            return {
+                "cls": classes[kept, None],
+                "bboxes": _fractions(record.boxes[kept], record.size),
+            }
 
         return [labels(record) for record in self.records]
 
@@ -126,7 +129,10 @@ def _as_dict(batch: Batch) -> dict[str, Any]:
         "im_file": batch.paths,
         "ori_shape": [tuple(shape) for shape in batch._host("source_sizes").tolist()],
         "resized_shape": [size[::-1]] * len(boxes),
-        "ratio_pad": [((y, x), tuple(pad)) for (x, y), pad in zip(gains.tolist(), offsets.tolist(), strict=True)],
+        "ratio_pad": [
+            ((y, x), tuple(pad))
+            for (x, y), pad in zip(gains.tolist(), offsets.tolist(), strict=True)
+        ],
     }
 
 
