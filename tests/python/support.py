@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import re
 import subprocess
 import sys
+import tempfile
 import xml.etree.ElementTree as ET
 from pathlib import Path
 from types import SimpleNamespace
@@ -198,3 +200,21 @@ def coco_map(truth, results):
     for stage in (scoring.evaluate, scoring.accumulate, scoring.summarize):
         stage()
     return scoring.stats[0]
+
+
+def run_examples(page, languages):
+    """Runs a page's blocks as a reader would. Those marked `py` need the packages of `--full`."""
+    # `full/test_install.py` runs the first two, and the third is what runs this.
+    elsewhere = ("cargo run", "pip install", "cargo xtask test")
+    text = (ROOT / page).read_text()
+    blocks = re.findall(rf"^```({languages})\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    assert blocks
+    if "detprep generate shapes" in text:
+        blocks.sort(key=lambda block: "detprep generate shapes" not in block[1])
+    with tempfile.TemporaryDirectory(dir=ROOT / "target") as folder:
+        if "detprep generate shapes" not in text:
+            cli("generate", "shapes", cwd=folder)
+        for language, code in blocks:
+            code = "\n".join(line for line in code.splitlines() if not line.startswith(elsewhere))
+            shell = ["bash", "-euo", "pipefail"] if language == "sh" else [sys.executable]
+            subprocess.run([*shell, "-c", code], cwd=folder, check=True, timeout=900)
