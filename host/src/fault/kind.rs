@@ -4,7 +4,7 @@ use serde::Serialize;
 
 macro_rules! fault_kinds {
     ($($kind:ident => $description:literal,)*) => {
-        /// The sort of a [`Fault`].
+        /// The sort of a [`Fault`](super::Fault).
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
         #[serde(rename_all = "snake_case")]
         #[non_exhaustive]

@@ -43,7 +43,11 @@ impl Camera for DcmiCamera {
                     control.set_capture(false);
                     control.set_enable(false);
                 });
-                return Err(if has_overrun { CaptureError::Dcmi(dcmi::Error::Overrun) } else { CaptureError::Timeout });
+                return Err(if has_overrun {
+                    CaptureError::Dcmi(dcmi::Error::Overrun)
+                } else {
+                    CaptureError::Timeout
+                });
             }
         }
         deliver(bytemuck::cast_slice(self.frame));
