@@ -20,6 +20,13 @@ import detprep
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-m", "detprep"]
+TORCHRUN = [
+    sys.executable,
+    "-m",
+    "torch.distributed.run",
+    "--nproc-per-node=2",
+    "--master-addr=127.0.0.1",
+]
 SPOTS = [(255, 255, 255), (255, 255, 0)]
 CAFFE_MEANS = np.array([102.9801, 115.9465, 122.7717])
 IMAGENET_MEAN = np.array([123.675, 116.28, 103.53], np.float32)

@@ -44,6 +44,13 @@ def test_each_launcher_gives_the_rank(small_voc, monkeypatch, environment, share
         assert loader.threads <= max(os.cpu_count() // share[1], 1)
 
 
+def test_a_world_size_by_hand_takes_the_rank_from_the_environment(small_voc, monkeypatch):
+    with pytest.raises(ValueError, match="pass `rank=`"):
+        small_loader(small_voc, world_size=2)
+    monkeypatch.setenv("RANK", "1")
+    assert small_loader(small_voc, world_size=2).rank == 1
+
+
 def test_torch_distributed_may_start_after_the_loader(small_voc, monkeypatch):
     for name, value in dict(LOCAL_RANK=1, WORLD_SIZE=4, NODE_RANK=1).items():
         monkeypatch.setenv(name, str(value))
@@ -143,14 +150,14 @@ def test_exif_after_a_pngs_pixels_and_as_a_long(tmp_path):
 
 
 @pytest.mark.parametrize("progressive", [False, True])
-def test_a_jpeg_may_lack_its_end_marker_but_no_pixel(tmp_path, progressive):
+def test_a_jpeg_may_lack_its_end_marker_but_no_pixel(tmp_path, caplog, progressive):
     file = write_voc(tmp_path, [((64, 48), [(2, 2, 20, 20)])]) / "JPEGImages/000.jpg"
     Image.fromarray(noise(64, 48)).save(file, progressive=progressive)
     whole, expected = file.read_bytes(), detprep.prepare(file).data
     file.write_bytes(whole[:-2])
     loader = detprep.Loader(detprep.Dataset(tmp_path), train=False)
     assert np.array_equal(next(iter(loader)).data, expected)
-    assert "lacks its end marker" in loader.summary().mended[0]
+    assert "lacks its end marker" in loader.summary().mended[0] and "end marker" in caplog.text
     for length in (len(whole) - 12, whole.rindex(b"\xff\xda")):
         file.write_bytes(whole[:length])
         with pytest.raises(detprep.DataError, match=r"000\.jpg"):

@@ -229,6 +229,14 @@ def test_a_version_1_state_opens(make):
     loader.load_state_dict(stored["state"])
     assert members(loader) == list(map(tuple, stored["rest of the epoch"]))
 
+    # `detr` then had boxes as fractions of the canvas. A later state means what it says.
+    stored["state"]["recipe"]["boxes"] = "normalized-center"
+    loader = make(boxes="content-center")
+    loader.load_state_dict(stored["state"])
+    assert members(loader) == list(map(tuple, stored["rest of the epoch"]))
+    with pytest.raises(ValueError, match="another recipe"):
+        loader.load_state_dict(make(boxes="normalized-center").state_dict())
+
 
 @pytest.mark.parametrize("world_size", [2, 4, 9])
 def test_ranks_share_an_epoch_in_equal_steps(make, monkeypatch, world_size):

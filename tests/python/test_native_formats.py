@@ -79,6 +79,7 @@ def test_real_cvat_exports(reference):
         lambda text: text.encode(),
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r").encode(),
+        lambda text: f"Boxes, by hand\n\n{text.replace(',', ';')}".encode(),
         lambda text: text.replace(",", "\t").encode("utf-16"),
         lambda text: text.replace(",", ";").replace("20.5", "20,5").encode(),
         lambda text: ("sep=;\n" + text.replace(",", ";")).encode(),
@@ -119,6 +120,31 @@ def test_a_bad_table_names_the_cause(folder, rows, complaint):
     (folder / "labels.csv").write_bytes(HEADER.encode() + b"\n" + rows)
     with pytest.raises(detprep.DataError, match=f"labels.csv.*{complaint}"):
         detprep.Dataset(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "complaint"),
+    [
+        ("labels.csv", "", "empty"),
+        ("annotations.xml", "", "empty"),
+        ("a.json", "", "empty"),
+        ("labels.csv", "a.png,1,1,x,9,cat\nb.png,1,1,9,9,cat", "line 1.*not a number"),
+        ("labels.csv", "a.png;1;1;1.200;9;cat", "thousands"),
+    ],
+)
+def test_labels_that_cannot_be_told_do_not_pass_for_none(folder, name, content, complaint):
+    (folder / name).write_text(content)
+    with pytest.raises(detprep.DataError, match=f"{name}.*{complaint}"):
+        detprep.Dataset(folder)
+
+
+@pytest.mark.parametrize("pattern", ["{}_labels.csv", "{}/_annotations.csv"])
+def test_tables_that_are_opened_one_by_one_agree_on_classes(folder, pattern):
+    files = [folder / pattern.format(split) for split in ("train", "valid")]
+    for file, row in zip(files, ROWS, strict=False):
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(f"{HEADER}\n{row}")
+    assert [detprep.Dataset(file, folder).classes[1:] for file in files] == [["cat", "crème"]] * 2
 
 
 def test_keras_retinanet(folder):

@@ -115,8 +115,7 @@ class Dataset:
         mended, skipped = opened.findings[not training] or ([], [])
         for fault in skipped:
             log.warning("skipped %s", fault)
-        if mended:
-            log.warning("mended %d faults, the first at %s", len(mended), mended[0])
+        log_mended(mended)
 
     def __len__(self) -> int:
         """The number of images."""
@@ -220,6 +219,11 @@ def _from_records(
     records: list[dict[str, Any]], classes: list[str], skip_bad: bool, names: list[str] | None
 ) -> Dataset:
     return Dataset.from_records(records, classes, skip_bad=skip_bad, keypoint_names=names)
+
+
+def log_mended(faults: list[str]) -> None:
+    if faults:
+        log.warning("mended %d faults, the first at %s", len(faults), faults[0])
 
 
 def count(name: str, value: int) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _native
 from ._batch import Batch
-from ._dataset import Dataset, count, log
+from ._dataset import Dataset, count, log, log_mended
 from ._device import Courier, CudaLink
 from ._ranks import Share, UnknownRankError, find_share, own_cores
 from ._recipe import Recipe, StrPath, plain
@@ -101,8 +101,7 @@ class Loader:
         summary = self.summary()
         for fault in summary.skipped[len(skipped) :]:
             log.warning("skipped %s", fault)
-        if more := summary.mended[len(mended) :]:
-            log.warning("mended %d faults, the first at %s", len(more), more[0])
+        log_mended(summary.mended[len(mended) :])
 
     def _start(self, share: Share) -> _native.Dataset:
         keys = self.recipe.to_dict()
@@ -197,6 +196,7 @@ class Loader:
             # A traceback can keep this frame alive, and with it the threads.
             del batches
             epoch.close()
+            log_mended(epoch.mended())
             if lost:
                 log.warning("the recipe lost %d boxes, the first at %s", len(lost), lost[0])
 

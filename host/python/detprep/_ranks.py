@@ -29,6 +29,8 @@ def find_share(rank: int | None, world_size: int | None) -> Share:
     if world_size is not None and (rank is not None or world_size <= 1):
         return Share(rank or 0, world_size, _number("LOCAL_WORLD_SIZE") or None)
     found_rank, found_size, doubt = _from_torch() or _from_launcher()
+    if world_size not in (None, found_size):
+        found_rank, doubt = _number("RANK"), None
     rank = found_rank if rank is None else rank
     world_size = found_size if world_size is None else world_size
     if rank is None and world_size > 1:

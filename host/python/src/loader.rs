@@ -143,6 +143,10 @@ impl Epoch {
         }
     }
 
+    fn mended(&mut self) -> Vec<String> {
+        messages(&self.inner().mended())
+    }
+
     fn close(&mut self) {
         self.inner().close();
     }

@@ -48,6 +48,7 @@ pub struct Leftovers {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Content {
     Labels,
+    Lost,
     AboutImages,
 }
 
@@ -133,6 +134,7 @@ pub fn account(Located { site, passed_over, .. }: &Located, reading: &Reading) -
             Content::Labels => {
                 "it seems to hold labels, but they are not of this dataset's format and place"
             }
+            Content::Lost => "the file is empty",
             Content::AboutImages => "it may hold labels or a split, but was not read",
         };
         leftovers
@@ -149,6 +151,10 @@ pub fn account(Located { site, passed_over, .. }: &Located, reading: &Reading) -
             format!("{files_meant} to hold labels that were not read. {}", what_is_read());
         Fault::new(FaultKind::UnknownFormat, &files.path(*file), message)
     });
+    let lost = others.iter().find(|(_, content)| *content == Content::Lost);
+    let lost = lost
+        .map(|(file, _)| Fault::new(FaultKind::Malformed, &files.path(*file), "the file is empty"));
+    leftovers.unread = leftovers.unread.or(lost);
 
     for (id, folder) in files.folders.iter().enumerate() {
         let (Some(fault), position) = (folder.unlisted.clone(), site.position_of_folder(id)) else {
@@ -179,6 +185,12 @@ fn content(site: &Site, file: FileId) -> Option<Content> {
         return (has_image && site.is_among_labels(file)).then_some(Content::AboutImages);
     }
     let head = text::head(&files.path(file), 16 << 10).to_lowercase();
+    // A failed export leaves an empty file, whose name alone says what it was.
+    let is_for_labels =
+        has_image || Name::of(&name).kind() == Some(Kind::Labels) || Name::of(&name).role.is_some();
+    if head.trim().is_empty() && is_for_labels && has(&["csv", "json", "xml"]) {
+        return Some(Content::Lost);
+    }
     let words = || {
         head.split(|c: char| c.is_whitespace() || ",;[]\"':".contains(c))
             .filter(|word| !word.is_empty())

@@ -68,6 +68,11 @@ impl Epoch {
         self.progress.read().summary.skipped.get(known..).unwrap_or_default().to_vec()
     }
 
+    /// What was wrong with the images of this epoch that gave all their pixels.
+    pub fn mended(&self) -> Vec<Fault> {
+        self.progress.read().summary.mended.clone()
+    }
+
     /// Like `next`, but gives up after `patience`, so that the caller can look for signals.
     pub fn poll(&mut self, patience: Duration) -> Poll<Option<Result<Batch, Error>>> {
         let item = self.poll_ahead(patience);

@@ -134,8 +134,9 @@ fn keypoints(batch: &Batch, image: usize, slot: usize) -> &[[f32; 3]] {
 
 /// One image with its labels, and its file name below.
 fn tile(batch: &Batch, image: usize, classes: &[String], side: u32) -> RgbImage {
-    let (plan, name) =
-        (&batch.plans[image], |class: usize| classes.get(class).cloned().unwrap_or_default());
+    let (plan, name) = (&batch.plans[image], |class: usize| {
+        classes.get(class).filter(|name| **name != class.to_string()).cloned().unwrap_or_default()
+    });
     let mut picture = Canvas(picture::draw(batch, image, side));
     let (width, height) = picture.0.dimensions();
     let canvas = [plan.canvas().width as f32, plan.canvas().height as f32];

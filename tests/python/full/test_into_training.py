@@ -17,17 +17,8 @@ from torchvision.transforms.functional import to_tensor
 import detprep
 import detprep.transformers
 from detprep.torchvision import adapt
-from support import ROOT, coco_map, digest, painted
+from support import ROOT, TORCHRUN, coco_map, digest, painted
 
-TORCHRUN = [
-    sys.executable,
-    "-m",
-    "torch.distributed.run",
-    "--nproc-per-node",
-    "2",
-    "--master-addr",
-    "127.0.0.1",
-]
 SMALL = dict(short_side=96, max_side=160)
 
 

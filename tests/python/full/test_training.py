@@ -8,9 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from support import ROOT, write_voc
-
-TORCHRUN = ["-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"]
+from support import ROOT, TORCHRUN, write_voc
 
 
 @pytest.fixture(scope="module")
@@ -26,9 +24,9 @@ def dataset(tmp_path_factory):
     return root
 
 
-def train(*args, launcher=()):
+def train(*args, launcher=(sys.executable,)):
     """The checksum and loss of each rank and step."""
-    command = [sys.executable, *launcher, ROOT / "examples/train_torchvision.py", *map(str, args)]
+    command = [*launcher, ROOT / "examples/train_torchvision.py", *map(str, args)]
     output = subprocess.run(
         command, stdout=subprocess.PIPE, text=True, check=True, timeout=900
     ).stdout

@@ -1,6 +1,7 @@
 """Ultralytics' trainers and validators on detprep's loaders."""
 
 import contextlib
+import subprocess
 
 import training_peers as peers  # isort: skip
 import numpy as np
@@ -13,7 +14,7 @@ import detprep
 from detprep.ultralytics import Trainer, Validator
 from detprep.ultralytics._data import Data
 from detprep.ultralytics._feed import Feed
-from support import painted
+from support import TORCHRUN, painted
 
 TASKS = {"detect": "yolo11n.yaml", "segment": "yolo11n-seg.yaml", "pose": "yolo11n-pose.yaml"}
 
@@ -121,3 +122,43 @@ def test_a_dataset_with_no_splits_has_images_held_out(data):
     )
     assert (len(held.train), len(held.val)) == (6, 2)
     assert not {own.id for own in held.train} & {own.id for own in held.val}
+
+
+# Its own DDP wants a GPU for each rank. This takes away only that wish.
+ON_TWO_CPUS = """
+import os, sys, torch
+from detprep.ultralytics import DetectionTrainer
+
+wrap = torch.nn.parallel.DistributedDataParallel.__init__
+torch.nn.parallel.DistributedDataParallel.__init__ = lambda *a, device_ids, **k: wrap(*a, **k)
+
+class OnCpu(DetectionTrainer):
+    def _setup_ddp(self):
+        torch.distributed.init_process_group("gloo")
+
+    def preprocess_batch(self, batch):
+        print("trained on", self.epoch, *batch["im_file"], file=log)
+        return super().preprocess_batch(batch)
+
+    def final_eval(self):
+        print("validated", *self.validator.metrics.nt_per_class if rank == "0" else [], file=log)
+
+data, folder, rank = *sys.argv[1:], os.environ["RANK"]
+settings = dict(epochs=2, imgsz=64, batch=6, device="cpu", plots=False, close_mosaic=1, amp=False)
+with open(f"{folder}/rank{rank}", "w") as log:
+    trainer = OnCpu(overrides=dict(model="yolo11n.yaml", data=data, project=folder, **settings))
+    trainer.world_size = 2
+    trainer.train()
+"""
+
+
+def test_two_ranks_train_and_validate_together(data, tmp_path):
+    (tmp_path / "train.py").write_text(ON_TWO_CPUS)
+    subprocess.run([*TORCHRUN, tmp_path / "train.py", data, tmp_path], check=True, timeout=600)
+    first, second = ((tmp_path / f"rank{rank}").read_text().splitlines() for rank in range(2))
+    assert first[-1] == "validated 4 4 4" and len(first) == len(second) == 5
+    for epoch in "01":
+        steps = [
+            line.split()[3:] for line in first + second if line.startswith(f"trained on {epoch}")
+        ]
+        assert len({file for step in steps for file in step}) == 8 < sum(map(len, steps)) < 12

@@ -17,6 +17,8 @@ use crate::fault::Fault;
 pub struct Names {
     pub all: Vec<String>,
     positions: HashMap<String, u32>,
+    /// The names of labels in splits that are not opened.
+    pub elsewhere: Vec<u32>,
 }
 
 impl Names {
@@ -70,7 +72,8 @@ impl Names {
     pub fn sorted(&self, reading: Reading) -> Reading {
         let mut counts = vec![0_usize; self.all.len()];
         let labels = reading.entries.iter().flat_map(|entry| &entry.labels);
-        labels.for_each(|label| counts[label.category as usize] += 1);
+        let uses = labels.map(|label| &label.category).chain(&self.elsewhere);
+        uses.for_each(|&name| counts[name as usize] += 1);
         let mut used: Vec<_> = self
             .all
             .iter()

@@ -10,11 +10,14 @@ use super::text;
 use crate::fault::{Fault, FaultKind, Location};
 use crate::file::{self, NOT_UTF8, limits};
 
+/// The rows that show what a table is. A title may come before its header.
+pub const FIRST_ROWS: usize = 10;
+
 /// One row that is not blank, with its cells trimmed.
 pub struct Row<'a> {
     pub cells: &'a StringRecord,
     pub line: usize,
-    has_decimal_commas: bool,
+    separator: u8,
 }
 
 impl Row<'_> {
@@ -22,23 +25,32 @@ impl Row<'_> {
         column.and_then(|column| self.cells.get(column)).unwrap_or_default()
     }
 
+    /// Whether a cell such as `1.200` may have a separator of thousands, where commas are decimal.
+    pub fn may_be_thousands(&self, column: usize) -> bool {
+        let marks: &[u8] = if self.separator == b'\t' { b".," } else { b"." };
+        self.separator != b','
+            && matches!(self.text(Some(column)).as_bytes(), [b'1'..=b'9', mark, _, _, _] if marks.contains(mark))
+    }
+
     pub fn number(&self, column: Option<usize>) -> Option<f64> {
         let cell = self.text(column);
         text::number(cell)
-            .or_else(|| text::number(&cell.replace(',', ".")).filter(|_| self.has_decimal_commas))
+            .or_else(|| text::number(&cell.replace(',', ".")).filter(|_| self.separator != b','))
     }
 }
 
 /// Calls `each` with the rows, until it says `false`.
 pub fn read(path: &Path, mut each: impl FnMut(Row) -> Result<bool, Fault>) -> Result<(), Fault> {
     let head = text::head(path, 4096);
-    let first = head.split(['\n', '\r']).find(|line| !line.trim().is_empty()).unwrap_or_default();
+    let lines = head.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).take(FIRST_ROWS);
     // Excel may state the separator in a line of its own. Six cells have five between them.
-    let stated = first.trim_matches('"').strip_prefix("sep=").and_then(|rest| rest.bytes().next());
-    let count = |separator: u8| first.bytes().filter(|&byte| byte == separator).count();
-    let separator = stated
-        .or([b'\t', b';'].into_iter().find(|&own| count(own) >= 5 || count(own) > count(b',')))
-        .unwrap_or(b',');
+    let stated = lines
+        .clone()
+        .next()
+        .and_then(|first| first.trim_matches('"').strip_prefix("sep=")?.bytes().next());
+    let most = |separator: char| lines.clone().map(|line| line.matches(separator).count()).max();
+    let found = ['\t', ';'].into_iter().find(|&own| most(own) >= Some(5) || most(own) > most(','));
+    let separator = stated.or(found.map(|own| own as u8)).unwrap_or(b',');
 
     let (file, _) = file::open(path, limits::DOCUMENT_BYTES)?;
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
@@ -77,7 +89,7 @@ pub fn read(path: &Path, mut each: impl FnMut(Row) -> Result<bool, Fault>) -> Re
             .filter(|cells| !cells.as_slice().contains('\0'));
         let cells = cells.ok_or_else(|| fault(FaultKind::Malformed, NOT_UTF8))?;
         let is_row = !cells.as_slice().is_empty() && !std::mem::take(&mut skips);
-        if is_row && !each(Row { cells: &cells, line, has_decimal_commas: separator != b',' })? {
+        if is_row && !each(Row { cells: &cells, line, separator })? {
             return Ok(());
         }
         bytes = cells.into_byte_record();

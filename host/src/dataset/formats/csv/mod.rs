@@ -3,7 +3,7 @@
 mod classes;
 mod columns;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -14,7 +14,7 @@ use super::{Format, Names, Request};
 use crate::dataset::roidb::Task;
 use crate::dataset::syntax::table::{self, Row};
 use crate::dataset::syntax::text;
-use crate::dataset::tree::{FileId, Site, has_extension};
+use crate::dataset::tree::{FileId, Name, Named, Site, around, has_extension, text_of};
 use crate::fault::{Fault, FaultKind, Location, Problem, quoted};
 use crate::file::limits;
 use columns::Columns;
@@ -31,13 +31,28 @@ pub static FORMAT: Format = Format {
     read,
 };
 
+/// The columns that the file's first rows show, if they show any.
+fn columns(file: &Path) -> Result<Option<Columns>, Fault> {
+    let (mut found, mut rows) = (None, 0);
+    table::read(file, |row| {
+        let columns = Columns::of(&row).transpose();
+        let columns = columns.map_err(|message| {
+            Fault::new(FaultKind::Malformed, file, message).at(Location::Line(row.line))
+        })?;
+        (found, rows) = (columns, rows + 1);
+        Ok(found.is_none() && rows < table::FIRST_ROWS)
+    })?;
+    Ok(found)
+}
+
+/// A table that cannot be read counts if it speaks of corners, so that its fault is told.
 fn has_boxes(file: &Path) -> bool {
-    let mut has_columns = false;
-    let first_row = table::read(file, |row| {
-        has_columns = Columns::of(&row).is_some();
-        Ok(false)
-    });
-    first_row.is_ok() && has_columns
+    let has_corners = || {
+        ["xmin", "x_min", "x1"]
+            .iter()
+            .any(|name| text::head(file, 4096).to_lowercase().contains(name))
+    };
+    columns(file).map_or_else(|_| has_corners(), |found| found.is_some())
 }
 
 fn read(site: &Site, found: &[FileId], request: Request) -> Result<Reading, Fault> {
@@ -56,34 +71,58 @@ fn read(site: &Site, found: &[FileId], request: Request) -> Result<Reading, Faul
             Err(fault) => parts.push((part, Err(fault))),
         }
     }
+    // Nothing declares the classes, and a split that is opened by itself must number them as the others do.
+    for other in if let Named::File(file) = &site.named { other_splits(file) } else { Vec::new() } {
+        for (_, entry) in entries(other.into(), &mut names).unwrap_or_default() {
+            names.elsewhere.extend(entry.labels.iter().map(|label| label.category));
+        }
+    }
     let mut reading =
         names.declare(site, documents::unite(site, found, parts, request), request)?;
     classes::declare(site, found, &mut reading)?;
     Ok(reading)
 }
 
+/// The tables beside that of a split, or in the folders beside its split's.
+fn other_splits(file: &Path) -> Vec<PathBuf> {
+    let has_role =
+        |path: &Path| Name::of(&text_of(path.file_stem().unwrap_or_default())).role.is_some();
+    let splits_in = |folder: &Path| {
+        let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        paths.filter(|path| has_role(path)).collect::<Vec<_>>()
+    };
+    let Ok(file) = std::path::absolute(file) else { return Vec::new() };
+    let mut others = match around(&file) {
+        folder if has_role(&file) => splits_in(&folder),
+        folder if has_role(&folder) => splits_in(&around(&folder))
+            .iter()
+            .map(|other| other.join(file.file_name().unwrap_or_default()))
+            .collect(),
+        _ => Vec::new(),
+    };
+    others.retain(|other| *other != file && has_extension(other, "csv"));
+    others
+}
+
 /// The file's images in the order of their first rows, each with its split if the rows give one.
 fn entries(file: Arc<Path>, names: &mut Names) -> Result<Vec<(String, Entry)>, Fault> {
-    let (mut known, mut entries, mut faults) = (None::<Columns>, Vec::<(String, Entry)>::new(), 0);
+    let unknown = || Fault::new(FaultKind::UnknownFormat, &file, format!("it is not {FILES}"));
+    let mut columns = columns(&file)?.ok_or_else(unknown)?;
+    let (mut entries, mut faults) = (Vec::<(String, Entry)>::new(), 0);
     let (mut positions, mut key) = (HashMap::<String, usize>::default(), String::new());
+    let mut is_past_header = !columns.has_header;
     table::read(&file, |row| {
         let fault = |(kind, message): Problem| {
             Fault::new(kind, &file, message).at(Location::Line(row.line))
         };
         // Files that were put one after another have a header each.
-        let may_be_header =
-            known.as_ref().is_none_or(|columns| row.number(Some(columns.corners[0])).is_none());
-        if let Some(columns) = may_be_header.then(|| Columns::of(&row)).flatten() {
-            let columns = columns.map_err(|message| fault((FaultKind::Malformed, message)))?;
-            if columns.has_header {
-                known = Some(columns);
-                return Ok(true);
-            }
-            known.get_or_insert(columns);
+        let header = row.number(Some(columns.corners[0])).is_none().then(|| Columns::of(&row));
+        if let Some(header) = header.flatten().and_then(Result::ok).filter(|own| own.has_header) {
+            (columns, is_past_header) = (header, true);
+            return Ok(true);
+        } else if !is_past_header {
+            return Ok(true);
         }
-        let columns = known
-            .as_ref()
-            .ok_or_else(|| fault((FaultKind::UnknownFormat, format!("it is not {FILES}"))))?;
 
         let (name, split) = (row.text(Some(columns.image)), row.text(columns.split));
         if name.is_empty() {
@@ -112,7 +151,7 @@ fn entries(file: Arc<Path>, names: &mut Names) -> Result<Vec<(String, Entry)>, F
         let differs =
             (FaultKind::SizeMismatch, "an earlier row gives the image another width or height");
         match if recorded == entry.recorded {
-            label(&row, columns, names)
+            label(&row, &columns, names)
         } else {
             Err((differs.0, differs.1.into()))
         } {
@@ -127,9 +166,7 @@ fn entries(file: Arc<Path>, names: &mut Names) -> Result<Vec<(String, Entry)>, F
         }
         Ok(true)
     })?;
-    known
-        .map(|_| entries)
-        .ok_or_else(|| Fault::new(FaultKind::Malformed, &file, "the file is empty"))
+    Ok(entries)
 }
 
 /// The row's box. A row with no class and no corners says that the image has no objects.
@@ -162,6 +199,18 @@ fn label(row: &Row, columns: &Columns, names: &mut Names) -> Result<Option<Label
             .ok_or_else(|| (FaultKind::Malformed, format!("{} is not 0 or 1", quoted(cell)))),
     };
     let corners = [corner(0)?, corner(1)?, corner(2)?, corner(3)?];
+    let is_doubtful = |column: &usize| row.may_be_thousands(*column);
+    let has_no_decimals =
+        (0..4).all(|side| corners[side].fract() == 0.0 || is_doubtful(&columns.corners[side]));
+    if let Some(&column) =
+        columns.corners.iter().find(|column| has_no_decimals && is_doubtful(column))
+    {
+        let message = format!(
+            "{} may have a separator of thousands: save it without",
+            quoted(row.text(Some(column)))
+        );
+        return Err((FaultKind::BadNumber, message));
+    }
     let label =
         Label::new(Location::Line(row.line), corners, columns.notation, names.position(class));
     Ok(Some(Label { crowd: flag(columns.crowd)?, difficult: flag(columns.difficult)?, ..label }))
