@@ -85,7 +85,7 @@ def test_detr_batches(coco):
             batch.data, expected["pixel_values"], atol=DETR_TOLERANCE, rtol=0
         )
         np.testing.assert_array_equal(batch.pixel_mask, expected["pixel_mask"], strict=True)
-        # The model predicts fractions of the image alone, which the processor gives with no padding.
+        # The model predicts fractions of the image, as the processor has them with no padding.
         for sample, photo, own in zip(samples([batch]), photos, boxes, strict=True):
             [labels] = DetrImageProcessorPil()(photo, annotations=annotation(own))["labels"]
             np.testing.assert_allclose(sample.boxes[:, :4], labels["boxes"], atol=1e-6, rtol=0)
