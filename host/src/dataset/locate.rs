@@ -135,7 +135,10 @@ fn as_part(own: &Site, found: &Findings, options: &OpenOptions) -> Option<(Site,
     let is_for_labels = root.name.kind() == Some(Kind::Labels);
     let has_boxes =
         found.iter().any(|(format, files)| format.task == Task::Detection && !files.is_empty());
-    let may_be_mask = |file| is_for_labels && !has_boxes && files.has_extension(file, "png");
+    // A name such as `photos_with_labels` is no reason to search the folder above.
+    let is_for_masks =
+        is_for_labels && !has_boxes && (root.name.is_plain() || options.images.is_some());
+    let may_be_mask = |file| is_for_masks && files.has_extension(file, "png");
     let is_photo = |file| files.is_image(file) && !may_be_mask(file);
     let has_parts = root.children.iter().any(|&child| files.is_for_a_kind(child));
     let is_bare = !root.all_files.clone().any(is_photo) && !has_parts;
