@@ -1,0 +1,2 @@
+//! Runs compiled int8 networks with no heap, to the same bytes as LiteRT.
+#![no_std]
