@@ -42,12 +42,68 @@ enum detprep_status
   DETPREP_STATUS_BAD_ROWS,
   DETPREP_STATUS_WRONG_ROW_COUNT,
   DETPREP_STATUS_BOX_CROPPED_AWAY,
+  DETPREP_STATUS_BAD_THRESHOLD,
+  DETPREP_STATUS_WRONG_OUTPUT_COUNT,
+  DETPREP_STATUS_WRONG_OUTPUT_SHAPE,
+  DETPREP_STATUS_TRANSPOSED_OUTPUT,
+  DETPREP_STATUS_END_TO_END_OUTPUT,
+  DETPREP_STATUS_WRONG_OUTPUT_SIZE,
+  DETPREP_STATUS_BOXES_IN_PIXELS,
+  DETPREP_STATUS_BOXES_IN_FRACTIONS,
+  DETPREP_STATUS_BAD_OUTPUT_VALUE,
+  DETPREP_STATUS_TOO_MANY_OBJECTS,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
 typedef enum detprep_status detprep_status;
 #else
 typedef uint32_t detprep_status;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a model's outputs mean.
+enum detprep_kind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // 1 x rows x columns x (1 + classes) probabilities. Cells that touch are one object.
+  DETPREP_KIND_FOMO = 1,
+  // 1 x (4 + classes) x cells: centre and size as fractions of the input, then the scores.
+  DETPREP_KIND_YOLO,
+  // The same in pixels.
+  DETPREP_KIND_YOLO_PIXELS,
+  // 1 x boxes x 6: corners in pixels, score and class.
+  DETPREP_KIND_YOLO_END_TO_END,
+  // Nine NHWC maps: class, object and box at stride 8, then at 16 and at 32.
+  DETPREP_KIND_YUNET,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum detprep_kind detprep_kind;
+#else
+typedef uint32_t detprep_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The tensor's element type.
+enum detprep_element
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // `float`.
+  DETPREP_ELEMENT_F32,
+  // `int8_t`.
+  DETPREP_ELEMENT_I8,
+  // `uint8_t`.
+  DETPREP_ELEMENT_U8,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum detprep_element detprep_element;
+#else
+typedef uint32_t detprep_element;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -199,27 +255,6 @@ typedef uint32_t detprep_channels;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// The tensor's element type.
-enum detprep_element
-#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
-  : uint32_t
-#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
- {
-  // `float`.
-  DETPREP_ELEMENT_F32,
-  // `int8_t`.
-  DETPREP_ELEMENT_I8,
-  // `uint8_t`.
-  DETPREP_ELEMENT_U8,
-};
-#ifndef __cplusplus
-#if __STDC_VERSION__ >= 202311L
-typedef enum detprep_element detprep_element;
-#else
-typedef uint32_t detprep_element;
-#endif // __STDC_VERSION__ >= 202311L
-#endif // __cplusplus
-
 // The order of the tensor's axes.
 enum detprep_layout
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -284,11 +319,57 @@ typedef uint32_t detprep_boxes;
 // Runs one plan on frames of one format, one frame after another. It lives in its scratch buffer.
 typedef struct detprep_kernel detprep_kernel;
 
+// A way from a model's outputs to detections.
+typedef struct detprep_head {
+  // What the outputs mean.
+  detprep_kind kind;
+  // The least score of a detection, from 0 to 1.
+  float min_score;
+  // Of two boxes of a class whose intersection over union is above this, the better stays.
+  float max_overlap;
+} detprep_head;
+
 // A recipe applied to one size of frame. It points to nothing, so it can be copied.
 typedef struct detprep_plan {
   uint64_t made;
   uint64_t contents[19];
 } detprep_plan;
+
+// One output tensor of a model. An integer stands for `(value - zero_point) * scale`.
+typedef struct detprep_output {
+  // The numbers, with the last dimension varying fastest.
+  const void *values;
+  // Their size.
+  size_t bytes;
+  // Their type.
+  detprep_element element;
+  // The dimensions, with the batch's 1 first.
+  const int *shape;
+  // How many dimensions there are.
+  size_t rank;
+  // Ignored for floats.
+  float scale;
+  // Ignored for floats.
+  int32_t zero_point;
+} detprep_output;
+
+// The edges of a box in the frame. The first pixel reaches from 0 to 1.
+typedef struct detprep_box {
+  float x1;
+  float y1;
+  float x2;
+  float y2;
+} detprep_box;
+
+// One object.
+typedef struct detprep_detection {
+  // Where it is in the frame.
+  struct detprep_box bbox;
+  // How sure the model is, from 0 to 1.
+  float score;
+  // What it is, counted from 0. The background has no number.
+  uint32_t class_index;
+} detprep_detection;
 
 // Consecutive rows of a frame, or all of them.
 typedef struct detprep_rows {
@@ -378,17 +459,33 @@ typedef struct detprep_sizes {
   size_t frame_bytes;
 } detprep_sizes;
 
-// The edges of a box in the frame. The first pixel reaches from 0 to 1.
-typedef struct detprep_box {
-  float x1;
-  float y1;
-  float x2;
-  float y2;
-} detprep_box;
-
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// Makes a `head` with the usual thresholds of its `kind`. They may be changed afterwards.
+detprep_status detprep_head_init(struct detprep_head *head, detprep_kind kind);
+
+// Says whether the shapes of a model's `outputs` suit `head` and the tensor of `plan`.
+//
+// It reads only `shape` and `rank`, so it can run before the model has.
+detprep_status detprep_head_check(const struct detprep_head *head,
+                                  const struct detprep_plan *plan,
+                                  const struct detprep_output *outputs,
+                                  size_t output_count);
+
+// Writes the objects in a model's `outputs` to `detections`, best first, and their number to
+// `found`. The boxes are in the frame of `plan`, and clipped to it.
+//
+// The `capacity` need only hold what is left after suppression. If it cannot, the status is
+// `DETPREP_STATUS_TOO_MANY_OBJECTS`, and the best are there. After other failures `found` is 0.
+detprep_status detprep_decode(const struct detprep_head *head,
+                              const struct detprep_plan *plan,
+                              const struct detprep_output *outputs,
+                              size_t output_count,
+                              struct detprep_detection *detections,
+                              size_t capacity,
+                              size_t *found);
 
 // Makes a kernel in `scratch`, and points `kernel` to it, or to null on failure.
 //

@@ -1,5 +1,5 @@
-//! [`detprep_core`] for C and C++. `include/detprep.h` is generated from this crate, and
-//! `cargo xtask capi` builds the library.
+//! [`detprep_core`] and [`detprep_heads`] for C and C++. `include/detprep.h` is generated from this
+//! crate, and `cargo xtask capi` builds the library.
 //!
 //! # Safety
 //!
@@ -11,6 +11,7 @@
 
 mod choices;
 mod geometry;
+mod heads;
 mod kernel;
 mod memory;
 mod plan;
@@ -19,6 +20,7 @@ mod status;
 
 pub use choices::*;
 pub use geometry::*;
+pub use heads::*;
 pub use kernel::*;
 pub use plan::*;
 pub use recipe::*;

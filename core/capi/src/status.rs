@@ -33,6 +33,16 @@ pub enum detprep_status {
     BadRows,
     WrongRowCount,
     BoxCroppedAway,
+    BadThreshold,
+    WrongOutputCount,
+    WrongOutputShape,
+    TransposedOutput,
+    EndToEndOutput,
+    WrongOutputSize,
+    BoxesInPixels,
+    BoxesInFractions,
+    BadOutputValue,
+    TooManyObjects,
 }
 
 pub(crate) type Outcome<T = ()> = Result<T, detprep_status>;
@@ -69,6 +79,25 @@ impl From<Error> for detprep_status {
     }
 }
 
+impl From<detprep_heads::Error> for detprep_status {
+    fn from(error: detprep_heads::Error) -> Self {
+        use detprep_heads::Error;
+        match error {
+            Error::BadThreshold => Self::BadThreshold,
+            Error::WrongOutputCount { .. } => Self::WrongOutputCount,
+            Error::NotFomo | Error::NotYolo | Error::NotYunet { .. } => Self::WrongOutputShape,
+            Error::Transposed => Self::TransposedOutput,
+            Error::EndToEnd => Self::EndToEndOutput,
+            Error::WrongLength { .. } => Self::WrongOutputSize,
+            Error::BadScale { .. } => Self::BadScale,
+            Error::InPixels => Self::BoxesInPixels,
+            Error::InFractions => Self::BoxesInFractions,
+            Error::BadValue => Self::BadOutputValue,
+            Error::TooMany { .. } => Self::TooManyObjects,
+        }
+    }
+}
+
 impl detprep_status {
     const fn message(self) -> &'static CStr {
         match self {
@@ -92,6 +121,16 @@ impl detprep_status {
             Self::BadRows => c"the pixel buffer or its stride does not fit whole rows",
             Self::WrongRowCount => c"the frame has more or fewer rows than its height",
             Self::BoxCroppedAway => c"the crop leaves nothing of the box",
+            Self::BadThreshold => c"a threshold of the head is not from 0 to 1",
+            Self::WrongOutputCount => c"the head reads more or fewer outputs",
+            Self::WrongOutputShape => c"an output's shape does not suit the head and the plan",
+            Self::TransposedOutput => c"the output has a row for each box, as in YOLOv5",
+            Self::EndToEndOutput => c"the output needs DETPREP_KIND_YOLO_END_TO_END",
+            Self::WrongOutputSize => c"an output's bytes do not match its shape and type",
+            Self::BoxesInPixels => c"the output needs DETPREP_KIND_YOLO_PIXELS",
+            Self::BoxesInFractions => c"the boxes are fractions, and the head reads pixels",
+            Self::BadOutputValue => c"a score, class or box of the output is out of range",
+            Self::TooManyObjects => c"there are more objects than the list holds",
         }
     }
 }

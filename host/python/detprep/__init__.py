@@ -3,6 +3,7 @@
 from . import _native
 from ._batch import Batch
 from ._dataset import Dataset
+from ._heads import Detections, Head
 from ._loader import Loader, Summary
 from ._native import DataError
 from ._picture import Picture
@@ -17,6 +18,8 @@ __all__ = [
     "CocoResults",
     "DataError",
     "Dataset",
+    "Detections",
+    "Head",
     "Loader",
     "Picture",
     "Recipe",

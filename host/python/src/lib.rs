@@ -2,6 +2,7 @@
 
 mod batch;
 mod dataset;
+mod heads;
 mod loader;
 mod prepare;
 mod recipe;
@@ -56,6 +57,8 @@ mod _native {
     use crate::batch::{Custody, Origins};
     #[pymodule_export]
     use crate::dataset::Dataset;
+    #[pymodule_export]
+    use crate::heads::{decode, usual_head};
     #[pymodule_export]
     use crate::loader::{Epoch, Loader};
     #[pymodule_export]

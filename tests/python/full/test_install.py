@@ -44,7 +44,8 @@ def test_cargo_install(tmp_path):
 
 
 def test_packaged_crates_build_alone(clone):
-    packages = [f"--package={name}" for name in ("detprep-core", "detprep-capi", "detprep")]
+    names = ("detprep-core", "detprep-engine", "detprep-heads", "detprep-capi", "detprep")
+    packages = [f"--package={name}" for name in names]
     run("cargo", "package", "--locked", *packages, cwd=clone)
     assert len(list((ROOT / "target/install/package").glob("*.crate"))) == len(packages)
 
