@@ -6,7 +6,7 @@ import logging
 import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
@@ -16,6 +16,22 @@ from ._record import Record
 from ._sources import BOXES, DETAILS, Files, Joined, Labels, Mapped, Memory, Source, Subset
 
 log = logging.getLogger("detprep")
+
+
+class Findings(NamedTuple):
+    """The faults that were mended, and those of the images that were skipped."""
+
+    mended: list[str]
+    skipped: list[str]
+
+    @staticmethod
+    def of(opened: _native.Dataset, training: bool = True) -> Findings:
+        return Findings(*(opened.findings[not training] or ([], [])))
+
+    def log(self) -> None:
+        for fault in self.skipped:
+            log.warning("skipped %s", fault)
+        log_mended(self.mended)
 
 
 class Dataset:
@@ -58,7 +74,7 @@ class Dataset:
             "format": format,
         }
         self._start(Files(_paths(path), options), skip_bad)
-        self._report(self._open(BOXES), training=True)
+        self._findings().log()
 
     @classmethod
     def from_records(
@@ -86,7 +102,7 @@ class Dataset:
         dicts = (own._to_dict() if isinstance(own, Record) else own for own in records)
         options = {"classes": _names(classes), "skip_bad": skip_bad, "details": True}
         opened = _native.Dataset.from_records(dicts, box_format, _names(keypoint_names), options)
-        cls._report(opened, training=True)
+        Findings.of(opened).log()
         return cls._of(Memory(opened, skip_bad), skip_bad)
 
     @classmethod
@@ -110,12 +126,8 @@ class Dataset:
             self._opened[labels] = opened
         return self._opened[labels]
 
-    @staticmethod
-    def _report(opened: _native.Dataset, training: bool) -> None:
-        mended, skipped = opened.findings[not training] or ([], [])
-        for fault in skipped:
-            log.warning("skipped %s", fault)
-        log_mended(mended)
+    def _findings(self) -> Findings:
+        return Findings.of(self._open(BOXES))
 
     def __len__(self) -> int:
         """The number of images."""
@@ -195,12 +207,12 @@ class Dataset:
     @property
     def mended(self) -> list[str]:
         """The faults that opening mended, such as boxes that were clipped."""
-        return (self._open(BOXES).findings[0] or ([], []))[0]
+        return self._findings().mended
 
     @property
     def skipped(self) -> list[str]:
         """The faults of the images that `skip_bad` left out."""
-        return (self._open(BOXES).findings[0] or ([], []))[1]
+        return self._findings().skipped
 
     def __reduce__(self) -> tuple[Any, ...]:
         if not isinstance(self._source, Memory):

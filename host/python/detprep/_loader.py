@@ -9,11 +9,11 @@ from typing import Any
 
 from . import _native
 from ._batch import Batch
-from ._dataset import Dataset, count, log, log_mended
+from ._dataset import Dataset, Findings, count, log, log_mended
 from ._device import Courier, CudaLink
 from ._ranks import Share, UnknownRankError, find_share, own_cores
 from ._recipe import Recipe, StrPath, plain
-from ._sources import BOXES, Labels, LoaderSplit
+from ._sources import Labels, LoaderSplit
 
 
 @dataclass(frozen=True)
@@ -94,14 +94,11 @@ class Loader:
             if "LOCAL_RANK" not in os.environ:
                 raise
             share = Share()
-        opened = self._start(share)
-        if opened.findings[not train] != dataset._open(BOXES).findings[0]:
-            dataset._report(opened, bool(train))
-        mended, skipped = opened.findings[not train] or ([], [])
+        found = Findings.of(self._start(share), bool(train))
+        if found != dataset._findings():
+            found.log()
         summary = self.summary()
-        for fault in summary.skipped[len(skipped) :]:
-            log.warning("skipped %s", fault)
-        log_mended(summary.mended[len(mended) :])
+        Findings(summary.mended[len(found.mended) :], summary.skipped[len(found.skipped) :]).log()
 
     def _start(self, share: Share) -> _native.Dataset:
         keys = self.recipe.to_dict()

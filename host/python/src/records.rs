@@ -173,18 +173,9 @@ fn outline(value: &Any) -> PyResult<Option<Outline>> {
     let parts = items(value, "a polygon")?;
     let Some(first) = parts.first() else { return Ok(None) };
     let is_one = !is_list(first) || first.len()? == 2 && !is_list(&first.get_item(0)?);
-    let polygon = |part: &Any| match numbers(part, "a polygon")?.as_chunks() {
-        (points, []) => {
-            Ok(points.iter().map(|point: &[f64; 2]| point.map(|at| at as f32)).collect())
-        }
-        _ => wrong("a polygon has an odd number of values"),
-    };
     let parts = if is_one { std::slice::from_ref(value) } else { &parts };
-    parts
-        .iter()
-        .map(polygon)
-        .collect::<PyResult<_>>()
-        .map(|polygons| Some(Outline::Polygons(polygons)))
+    let polygons = parts.iter().map(|part| numbers(part, "a polygon"));
+    Outline::of_polygons(polygons.collect::<PyResult<Vec<_>>>()?).map(Some).or_else(wrong)
 }
 
 /// Points of x and y, or of those and a visibility, which may be in one flat list.

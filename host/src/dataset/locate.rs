@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::OpenOptions;
-use super::formats::{FORMATS, Format, UNLABELLED, holds_images, is_class_file, is_config};
+use super::formats::{FORMATS, Format, UNLABELLED, is_class_file, is_config};
 use super::roidb::Task;
 use super::tree::{FileId, Filter, FolderId, Inventory, Kind, Name, Named, Site, around, text_of};
 use crate::fault::{DatasetError, Fault, FaultKind, quoted, some_of};
@@ -150,7 +150,7 @@ fn as_part(own: &Site, found: &Findings, options: &OpenOptions) -> Option<(Site,
         || beside.any(|entry| name(&entry.path()).kind() == Some(Kind::Images));
     if options.images.is_none()
         && found.iter().any(|(format, files)| {
-            !files.is_empty() && holds_images(format, &own.files.path(files[0]))
+            !files.is_empty() && (format.holds_image)(&own.files.path(files[0]))
         })
     {
         return None;
@@ -245,7 +245,7 @@ fn choose(site: Site, findings: Findings, options: &OpenOptions) -> Result<Locat
     };
     if !site.files.files().any(|file| site.may_be_image(file) && site.files.is_image(file)) {
         let is_label = |&&file: &&FileId| {
-            site.is_among_labels(file) && !holds_images(format, &site.files.path(file))
+            site.is_among_labels(file) && !(format.holds_image)(&site.files.path(file))
         };
         if let Some(&label) = found.iter().find(is_label) {
             let labels = site.files.folders[site.files.folder_of(label)].path.display();

@@ -25,7 +25,28 @@ pub struct Runs {
 
 type Edge = [[f64; 2]; 2];
 
+/// The corners of the box around `points`, if there are any.
+pub(super) fn bounds(points: &[[f64; 2]]) -> Option<[f64; 4]> {
+    let boxes = points.iter().map(|&[x, y]| [x, y, x, y]);
+    boxes.reduce(|[x1, y1, x2, y2], [x, y, ..]| [x1.min(x), y1.min(y), x2.max(x), y2.max(y)])
+}
+
 impl Outline {
+    /// From each polygon's x and y values in turn. The error says why they are not that.
+    pub fn of_polygons(
+        polygons: impl IntoIterator<Item = impl AsRef<[f64]>>,
+    ) -> Result<Self, String> {
+        let polygon = |values: &[f64]| match values.as_chunks::<2>() {
+            (points, []) => Ok(points.iter().map(|point| point.map(|at| at as f32)).collect()),
+            _ => Err(format!(
+                "its polygon has {} values, so not an x and a y for each point",
+                values.len()
+            )),
+        };
+        let polygons = polygons.into_iter().map(|values| polygon(values.as_ref()));
+        polygons.collect::<Result<_, _>>().map(Self::Polygons)
+    }
+
     /// Calls `part` with the edges of each part, mapped. A point is in a part if a ray from it
     /// crosses an odd number of them.
     pub(crate) fn for_each_part(
@@ -55,17 +76,12 @@ impl Outline {
 
     /// The corners of the box around it, if it has any point.
     pub(crate) fn bounds(&self) -> Option<[f64; 4]> {
-        let mut all: Option<[f64; 4]> = None;
+        let mut corners = Vec::new();
         self.for_each_part(
             |point| point,
-            |edges| {
-                for &[x, y] in edges.as_flattened() {
-                    let [x1, y1, x2, y2] = all.unwrap_or([x, y, x, y]);
-                    all = Some([x1.min(x), y1.min(y), x2.max(x), y2.max(y)]);
-                }
-            },
+            |edges| corners.extend(bounds(edges.as_flattened()).into_iter().flatten()),
         );
-        all
+        bounds(corners.as_chunks().0)
     }
 
     /// The pixels that it covers.

@@ -24,6 +24,7 @@ pub static FORMAT: Format = Format {
     files: "CVAT's XML for images",
     task: Task::Detection,
     gives_way: true,
+    holds_image: |_| false,
     find: |site| documents::find(site, "xml", |file| is_cvat(&site.files.path(file))),
     reach: |file| Ok((has_extension(file, "xml") && is_cvat(file)).then(|| documents::reach(file))),
     read,
@@ -84,13 +85,9 @@ fn entry(image: &Element, file: &Arc<Path>, names: &mut Names, wanted: Wanted) -
     let mut entry = Entry::of(file.clone());
     (entry.name, entry.recorded) =
         (Some(image.attribute("name").into()), Recorded::new(side("width"), side("height")));
-    let size = if let Recorded::Size(size) = entry.recorded { Some(size) } else { None };
+    let size = entry.recorded.size().filter(|_| wanted.has_outlines());
     let shapes = image.children().iter().filter(|shape| shape.name != "tag");
-    shapes::add(
-        &mut entry,
-        shapes.map(|shape| drawn(shape, names, size.filter(|_| wanted.has_outlines()))),
-        wanted,
-    );
+    shapes::add(&mut entry, shapes.map(|shape| drawn(shape, names, size)), wanted);
     entry
 }
 

@@ -20,13 +20,14 @@ use crate::dataset::syntax::text;
 use crate::dataset::tree::{FileId, Named, Site, around, split_extension};
 use crate::fault::{Fault, FaultKind, Problem, SourceId, quoted};
 use crate::file::{Blob, limits};
-use crate::image::Decoder;
+use crate::image::{Decoder, Header};
 
 pub static FORMAT: Format = Format {
     name: "labelme",
     files: "LabelMe's JSON",
     task: Task::Detection,
     gives_way: true,
+    holds_image: |file| image_data(file).is_ok_and(|text| !text.is_empty()),
     find,
     reach: |_| Ok(None),
     read,
@@ -56,7 +57,7 @@ fn read(site: &Site, found: &[FileId], request: Request) -> Result<Reading, Faul
         found.par_iter().map(|&file| File::read(entry_for(site, file), request.wanted)).collect();
     let (mut names, mut by_name, mut extensions, mut others) =
         (Names::default(), Vec::new(), Vec::new(), Vec::new());
-    for (File { mut entry, names: own, image_path, holds_image }, &file) in
+    for (File { mut entry, names: own, image_path, holds_image, header }, &file) in
         files.into_iter().zip(found)
     {
         names.absorb(&own.all, std::slice::from_mut(&mut entry));
@@ -68,6 +69,7 @@ fn read(site: &Site, found: &[FileId], request: Request) -> Result<Reading, Faul
             None if holds_image && !has_namesake => {
                 (entry.image, entry.blob) =
                     (Some(entry.annotation.to_path_buf()), Blob::inside(embedded));
+                entry.header = header;
                 entry.id = SourceId::Text(site.files.stem(file).into());
             }
             None => {
@@ -92,6 +94,8 @@ struct File {
     names: Names,
     image_path: Box<str>,
     holds_image: bool,
+    /// That of the image that it holds, if that is a JPEG.
+    header: Option<Header>,
 }
 
 #[derive(Default)]
@@ -106,8 +110,13 @@ struct StatedShape {
 
 impl File {
     fn read(entry: Entry, wanted: Wanted) -> Self {
-        let mut file =
-            Self { entry, names: Names::default(), image_path: "".into(), holds_image: false };
+        let mut file = Self {
+            entry,
+            names: Names::default(),
+            image_path: "".into(),
+            holds_image: false,
+            header: None,
+        };
         if let Err(fault) = file.fill(wanted) {
             file.entry.faults.push(fault);
         }
@@ -130,19 +139,18 @@ impl File {
                 .map(|path| self.image_path = path.text().unwrap_or_default()),
             "imageWidth" => json.parse(Scalar::read).map(|value| width = value.number()),
             "imageHeight" => json.parse(Scalar::read).map(|value| height = value.number()),
-            "imageData" => json
-                .parse(Scalar::read)
-                .map(|data| self.holds_image = data.text().is_some_and(|text| !text.is_empty())),
+            "imageData" => json.parse(Scalar::read).map(|data| {
+                let text = data.text().unwrap_or_default();
+                (self.holds_image, self.header) = (!text.is_empty(), jpeg_header(&text));
+            }),
             _ => json.skip(),
         })?;
         let stated = stated.ok_or_else(|| {
             self.entry.fault(FaultKind::Malformed, "it is not LabelMe's: it has no \"shapes\"")
         })?;
         self.entry.recorded = Recorded::new(width, height);
-        let size = if let Recorded::Size(size) = self.entry.recorded { Some(size) } else { None };
-        let drawn = stated
-            .into_iter()
-            .map(|shape| shape.drawn(&mut self.names, size.filter(|_| wanted.has_outlines())));
+        let size = self.entry.recorded.size().filter(|_| wanted.has_outlines());
+        let drawn = stated.into_iter().map(|shape| shape.drawn(&mut self.names, size));
         shapes::add(&mut self.entry, drawn, wanted);
         Ok(())
     }
@@ -221,7 +229,8 @@ impl StatedShape {
 
 fn runs(png: &str, [x, y]: [f64; 2], size: Size) -> Result<Runs, Problem> {
     let bad = |message| (FaultKind::BadOutline, format!("its mask cannot be read: {message}"));
-    let (blob, mut decoder) = (Blob::memory(from_base64(png).map_err(bad)?), Decoder::default());
+    let (blob, mut decoder) =
+        (Blob::memory(from_base64(letters(png)).map_err(bad)?), Decoder::default());
     let pixels = decoder
         .read_mending(&blob, Path::new(""), &mut Vec::new())
         .map_err(|fault| bad(fault.message))?;
@@ -234,20 +243,60 @@ fn runs(png: &str, [x, y]: [f64; 2], size: Size) -> Result<Runs, Problem> {
         .ok_or_else(|| bad(format!("{size} is past the limit")))
 }
 
-/// The image that the file at `path` holds.
-pub fn embedded(path: &Path) -> Result<Vec<u8>, Fault> {
+/// The Base64 of the image that the file at `path` holds.
+fn image_data(path: &Path) -> Result<Box<str>, Fault> {
     let mut data = Scalar::Null;
     Json::open(path, limits::LABELME_BYTES)?.object(|key, json| match key {
         "imageData" => json.parse(Scalar::read).map(|value| data = value),
         _ => json.skip(),
     })?;
-    let bytes = from_base64(&data.text().unwrap_or_default());
-    bytes.map_err(|message| {
+    Ok(data.text().unwrap_or_default())
+}
+
+fn embedded(path: &Path) -> Result<Vec<u8>, Fault> {
+    from_base64(letters(&image_data(path)?)).map_err(|message| {
         Fault::new(FaultKind::BadImage, path, format!("its imageData is not Base64: {message}"))
     })
 }
 
-fn from_base64(text: &str) -> Result<Vec<u8>, String> {
-    let letters: String = text.split_ascii_whitespace().collect();
+/// A JPEG's header, from the start of its Base64 alone. Other formats may have their orientation
+/// after their pixels, so they, and any fault, are left to the reading of the whole image.
+fn jpeg_header(text: &str) -> Option<Header> {
+    const SIGNATURE: &str = "/9j/";
+    let within = |count| {
+        let start = Blob::memory(from_base64(letters(text).take(count)).ok()?);
+        Header::of_blob(&start, Path::new("")).ok()
+    };
+    // The second has room for the largest EXIF segment.
+    text.starts_with(SIGNATURE).then(|| [4 << 10, 128 << 10].into_iter().find_map(within))?
+}
+
+fn letters(text: &str) -> impl Iterator<Item = u8> {
+    text.bytes().filter(|letter| !letter.is_ascii_whitespace())
+}
+
+fn from_base64(letters: impl Iterator<Item = u8>) -> Result<Vec<u8>, String> {
+    let letters: Vec<_> = letters.collect();
     base64::prelude::BASE64_STANDARD.decode(letters).map_err(|error| error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A 40×30 JPEG after `comments` of 1000 bytes, in lines of Base64, whose end is not Base64.
+    fn damaged_jpeg(comments: usize) -> String {
+        let comment = [&[0xff, 0xfe, 3, 0xe6][..], &[0; 996]].concat();
+        let frame = [0xff, 0xc0, 0, 7, 8, 0, 30, 0, 40, 0xff, 0xda, 0, 2];
+        let file = [&[0xff, 0xd8][..], &comment.repeat(comments), &frame, &[0; 1 << 17]].concat();
+        let lines = file.chunks(57).map(|line| base64::prelude::BASE64_STANDARD.encode(line));
+        lines.collect::<Vec<_>>().join("\n") + "!"
+    }
+
+    #[test]
+    fn a_jpegs_header_needs_only_the_start_of_its_base64() {
+        let size = |comments| jpeg_header(&damaged_jpeg(comments)).map(Header::upright);
+        assert_eq!([0, 70].map(size), [Some(Size::new(40, 30)); 2]);
+        assert_eq!(size(100), None);
+    }
 }

@@ -19,6 +19,7 @@ pub static FORMAT: Format = Format {
     files: "a PNG mask for each image",
     task: Task::Segmentation,
     gives_way: false,
+    holds_image: |_| false,
     find,
     reach: |_| Ok(None),
     read,

@@ -52,6 +52,8 @@ pub struct Format {
     /// Whether people convert it for training and leave it lying, so that any other format beside
     /// it comes first.
     pub gives_way: bool,
+    /// Whether one of its files has the image in it, and so needs no folder of images.
+    pub holds_image: fn(&Path) -> bool,
     /// The files that are plainly in this format.
     pub find: fn(&Site) -> Vec<FileId>,
     /// Where the dataset of a file that the user named is, if that file is in this format.
@@ -93,10 +95,4 @@ pub fn what_is_read() -> String {
         files.join(", "),
         UNLABELLED.name
     )
-}
-
-/// Whether a `file` of this format needs no folder of images.
-pub fn holds_images(format: &Format, file: &Path) -> bool {
-    format.name == labelme::FORMAT.name
-        && labelme::embedded(file).is_ok_and(|bytes| !bytes.is_empty())
 }

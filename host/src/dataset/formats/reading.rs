@@ -11,7 +11,7 @@ use crate::dataset::outline::Outline;
 use crate::dataset::tree::{FileId, Name, Role, Site};
 use crate::fault::{Fault, FaultKind, Location, SourceId};
 use crate::file::Blob;
-use crate::image::Coding;
+use crate::image::{Coding, Header};
 
 /// The name of the split that has every image.
 pub const ALL: &str = "all";
@@ -93,6 +93,8 @@ pub struct Entry {
     /// Without one, `faults` says why.
     pub image: Option<PathBuf>,
     pub blob: Blob,
+    /// The image's header, where the reader has come across it.
+    pub header: Option<Header>,
     pub image_file: Option<FileId>,
     pub label_file: Option<FileId>,
     pub recorded: Recorded,
@@ -109,6 +111,7 @@ impl Entry {
             name: None,
             image: None,
             blob: Blob::default(),
+            header: None,
             image_file: None,
             label_file: None,
             recorded: Recorded::Never,
@@ -160,6 +163,10 @@ impl Recorded {
         let side = |side: Option<f64>| side.map_or(0, |side| side.round() as u32);
         let size = Size::new(side(width), side(height));
         if size.area() == 0 { Self::Missing } else { Self::Size(size) }
+    }
+
+    pub fn size(&self) -> Option<Size> {
+        if let Self::Size(size) = *self { Some(size) } else { None }
     }
 }
 
@@ -241,26 +248,4 @@ pub fn keypoints(values: &[f64], each: usize) -> Result<Vec<[f32; 3]>, String> {
         values.chunks(each.max(1)).map(|values| Some(point(values)?.map(|value| value as f32)));
     let points = points.collect::<Option<_>>().filter(|_| is_sound);
     points.ok_or_else(|| "its keypoints are not numbers for x, y and visibility".into())
-}
-
-/// A polygon from its x and y values.
-pub fn polygon(values: &[f64]) -> Result<Vec<[f32; 2]>, String> {
-    match values.as_chunks() {
-        (points, []) => {
-            Ok(points.iter().map(|point: &[f64; 2]| point.map(|at| at as f32)).collect())
-        }
-        _ => Err(format!(
-            "its polygon has {} values, so not an x and a y for each point",
-            values.len()
-        )),
-    }
-}
-
-/// The left, top, width and height of the box around a polygon's x and y values.
-pub fn bounds(points: impl IntoIterator<Item = f64>) -> [f64; 4] {
-    let (mut low, mut high) = ([f64::MAX; 2], [f64::MIN; 2]);
-    for (axis, value) in (0..2).cycle().zip(points) {
-        (low[axis], high[axis]) = (low[axis].min(value), high[axis].max(value));
-    }
-    [low[0], low[1], high[0] - low[0], high[1] - low[1]]
 }

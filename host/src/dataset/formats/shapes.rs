@@ -2,9 +2,9 @@
 
 use std::f64::consts::TAU;
 
-use super::reading::{Entry, Label, Notation, Stated, bounds, polygon};
+use super::reading::{Entry, Label, Notation, Stated};
 use crate::dataset::detail::Wanted;
-use crate::dataset::outline::{Outline, Runs};
+use crate::dataset::outline::{Outline, Runs, bounds};
 use crate::fault::{FaultKind, Location, Problem};
 use crate::file::limits;
 
@@ -31,11 +31,10 @@ pub enum Drawn {
 impl Shape {
     /// The box around these x and y values, which may come in any order.
     pub fn rectangle(values: &[f64]) -> Self {
-        let [x, y, width, height] = bounds(values.iter().copied());
         Self {
             category: 0,
             group: None,
-            corners: [x, y, x + width, y + height],
+            corners: bounds(values.as_chunks().0).unwrap_or_default(),
             turn: 0.0,
             is_box: true,
             outline: None,
@@ -43,12 +42,9 @@ impl Shape {
     }
 
     pub fn polygon(values: &[f64]) -> Result<Self, Problem> {
-        let polygon = polygon(values).map_err(|message| (FaultKind::Malformed, message))?;
-        Ok(Self {
-            is_box: false,
-            outline: Some(Outline::Polygons(vec![polygon])),
-            ..Self::rectangle(values)
-        })
+        let outline =
+            Outline::of_polygons([values]).map_err(|message| (FaultKind::Malformed, message))?;
+        Ok(Self { is_box: false, outline: Some(outline), ..Self::rectangle(values) })
     }
 
     pub fn ellipse(

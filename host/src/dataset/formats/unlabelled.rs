@@ -12,6 +12,7 @@ pub static FORMAT: Format = Format {
     files: "images",
     task: Task::Detection,
     gives_way: false,
+    holds_image: |_| false,
     find: |_| Vec::new(),
     reach: |_| Ok(None),
     read,

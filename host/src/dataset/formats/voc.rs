@@ -17,6 +17,7 @@ pub static FORMAT: Format = Format {
     files: "Pascal VOC's XML",
     task: Task::Detection,
     gives_way: false,
+    holds_image: |_| false,
     find,
     reach: |_| Ok(None),
     read,

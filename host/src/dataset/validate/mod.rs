@@ -26,7 +26,8 @@ pub struct Verdict {
 }
 
 pub fn validate(mut entry: Entry, numbering: &Numbering, rules: Rules) -> Verdict {
-    let header = entry.image.as_deref().map(|path| Header::of_blob(&entry.blob, path)).transpose();
+    let header = |path| entry.header.map_or_else(|| Header::of_blob(&entry.blob, path), Ok);
+    let header = entry.image.as_deref().map(header).transpose();
     let frame =
         header.and_then(|header| header.map(|header| frame(&mut entry, header)).transpose());
     let frame = frame.unwrap_or_else(|fault| {

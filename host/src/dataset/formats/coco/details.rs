@@ -3,7 +3,6 @@
 use detprep_core::Size;
 use jiter::{Jiter, JiterResult, Peek};
 
-use crate::dataset::formats::reading::polygon;
 use crate::dataset::outline::{Outline, Runs};
 use crate::dataset::syntax::json::{fields, items, numbers};
 
@@ -33,15 +32,9 @@ fn polygons(json: &mut Jiter) -> JiterResult<Option<Result<Outline, String>>> {
     if lists.iter().all(|list| list.len() == 2) {
         loose.extend(lists.drain(..).flatten());
     }
-    let polygons: Result<Vec<_>, _> = lists
-        .iter()
-        .chain([&loose])
-        .filter(|list| !list.is_empty())
-        .map(|list| polygon(list))
-        .collect();
-    Ok(Some(polygons)
-        .filter(|polygons| !polygons.as_ref().is_ok_and(Vec::is_empty))
-        .map(|polygons| polygons.map(Outline::Polygons)))
+    lists.push(loose);
+    lists.retain(|list| !list.is_empty());
+    Ok((!lists.is_empty()).then(|| Outline::of_polygons(lists)))
 }
 
 fn runs(json: &mut Jiter) -> JiterResult<Option<Runs>> {

@@ -22,6 +22,7 @@ pub static FORMAT: Format = Format {
     files: "COCO's JSON",
     task: Task::Detection,
     gives_way: false,
+    holds_image: |_| false,
     find: files::find,
     reach: |file| Ok(has_extension(file, "json").then(|| documents::reach(file))),
     read,

@@ -26,6 +26,7 @@ pub static FORMAT: Format = Format {
     files: FILES,
     task: Task::Detection,
     gives_way: true,
+    holds_image: |_| false,
     find: |site| documents::find(site, "csv", |file| has_boxes(&site.files.path(file))),
     reach: |file| Ok(has_extension(file, "csv").then(|| documents::reach(file))),
     read,

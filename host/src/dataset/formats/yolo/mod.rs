@@ -27,6 +27,7 @@ pub static FORMAT: Format = Format {
     files: "YOLO's rows of `class x y width height`",
     task: Task::Detection,
     gives_way: false,
+    holds_image: |_| false,
     find,
     reach: declared::reach,
     read,

@@ -4,11 +4,9 @@ use foldhash::HashSet;
 
 use super::polygons::{self, Doubt};
 use crate::dataset::detail::Wanted;
-use crate::dataset::formats::reading::{
-    Entry, Label, Notation, Stated, bounds, keypoints, polygon,
-};
+use crate::dataset::formats::reading::{Entry, Label, Notation, Stated, keypoints};
 use crate::dataset::formats::what_is_read;
-use crate::dataset::outline::Outline;
+use crate::dataset::outline::{Outline, bounds};
 use crate::dataset::syntax::text;
 use crate::fault::{Fault, FaultKind, Location, Problem, quoted};
 use crate::file::{self, limits};
@@ -123,13 +121,8 @@ fn parse(
         [class, ref points @ ..]
             if rules.keypoints.is_none() && points.len() >= 6 && points.len() % 2 == 0 =>
         {
-            let [left, top, width, height] = bounds(points.iter().copied());
-            (
-                class,
-                [left.midpoint(left + width), top.midpoint(top + height), width, height],
-                false,
-                true,
-            )
+            let [x1, y1, x2, y2] = bounds(points.as_chunks().0).unwrap_or_default();
+            (class, [x1.midpoint(x2), y1.midpoint(y2), x2 - x1, y2 - y1], false, true)
         }
         _ => {
             let rest = match rules.keypoints {
@@ -152,8 +145,7 @@ fn parse(
     }
     let label = Label::new(Location::Line(line), values, Notation::CentreFractions, class as u32);
     let stated = rules.wanted.any().then(|| {
-        let outline = is_polygon
-            .then(|| polygon(&numbers[1..]).map(|polygon| Outline::Polygons(vec![polygon])));
+        let outline = is_polygon.then(|| Outline::of_polygons([&numbers[1..]]));
         let points = rules.keypoints.zip(numbers[5..].get(..of_keypoints));
         Box::new(Stated {
             outline,
