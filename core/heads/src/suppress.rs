@@ -4,6 +4,8 @@
 //! none of those hides. If the queue had to turn one away, the candidates are offered again once
 //! it is settled. So the result is that of sorting them all, whatever the storage's size.
 
+use core::mem;
+
 use crate::detection::area;
 use crate::{Detection, Error, overlap};
 
@@ -55,17 +57,15 @@ impl Shortlist<'_> {
         if area(bbox) == 0.0 || self.hides(&candidate) {
             return Ok(());
         }
-        if self.len == self.storage.len() {
-            self.has_turned_away = true;
-        } else {
-            self.len += 1;
-            self.storage[self.len - 1].score = f32::NEG_INFINITY;
-        }
+        let mut last = candidate;
         let queue = &mut self.storage[self.settled..self.len];
         let place = queue.partition_point(|other| other.score >= score);
-        if place < queue.len() {
-            queue.copy_within(place..queue.len() - 1, place + 1);
-            queue[place] = candidate;
+        queue[place..].iter_mut().for_each(|other| mem::swap(other, &mut last));
+        if let Some(free) = self.storage.get_mut(self.len) {
+            *free = last;
+            self.len += 1;
+        } else {
+            self.has_turned_away = true;
         }
         Ok(())
     }
