@@ -1,12 +1,14 @@
 """Heads against OpenCV's suppression and connected components, on real and seeded outputs."""
 
+import re
+
 import cv2
 import numpy as np
 import pytest
 
 import detprep
 from litert_models import FOMO, YOLO, YUNET, Model, pictures
-from support import noise
+from support import ROOT, noise
 
 
 def as_rows(boxes, scores, classes):
@@ -93,6 +95,15 @@ def test_the_astronauts_face_is_where_it_is_in_the_photo(reference, spec, kind):
     x1, y1, x2, y2 = detprep.Head(kind).decode(outputs, batch, model.quantization).boxes[0]
     nose = (225, 125)
     assert x1 < nose[0] < x2 < x1 + 140 and y1 < nose[1] < y2 < y1 + 140
+
+
+def test_the_program_in_the_docs_finds_her(reference, tmp_path, monkeypatch):
+    (tmp_path / "yunet.tflite").symlink_to(reference / "data/models/yunet_s.tflite")
+    (tmp_path / "photo.png").symlink_to(reference / "data/faces/scikit-image/astronaut.png")
+    monkeypatch.chdir(tmp_path)
+    program = re.search(r"```python\n(.*?)```", (ROOT / "docs/heads.md").read_text(), re.DOTALL)[1]
+    exec(program, names := {})
+    assert names["classes"].tolist() == [0]
 
 
 @pytest.mark.parametrize("seed", range(20))
