@@ -1,5 +1,5 @@
 // Makes every call of the C API from C++, for each recipe in recipes.h and each pixel format.
-// tests/tests/c_api.rs has the same numbers, and compares what this writes with the host's bytes.
+// tests/tests/c_api has the same numbers, and compares what this writes with the host's bytes.
 #include "board.h"
 #include "detprep.h"
 #include "recipes.h"

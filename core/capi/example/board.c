@@ -1,15 +1,32 @@
-/* Start-up and semihosting for QEMU's MPS2 and MPS3 boards, with no libc. */
+/* Start-up and semihosting for QEMU's machines, with no libc. The compiler's flags say which. */
 #include "board.h"
 
-#ifdef __ARM_FEATURE_MVE
-#define COUNTER (*(volatile uint32_t *)0x49302018)
-#define COUNTER_MEGAHERTZ 20
-#else
-#define COUNTER (*(volatile uint32_t *)0x40028018)
+#define REGISTER(address) (*(volatile uint32_t *)(address))
+#define MEMORY(flash, ram) \
+    __asm__(".global flash_start, ram_start\n .set flash_start, " #flash "\n .set ram_start, " #ram)
+
+#if defined(__riscv) /* virt */
+MEMORY(0x80000000, 0x80400000);
+#define COUNTER REGISTER(0x0200bff8)
+#define COUNTER_MEGAHERTZ 10
+#elif __ARM_ARCH == 6 /* microbit, given more RAM. Its timer is read through a capture. */
+MEMORY(0x00000000, 0x20000000);
+#define COUNTER (REGISTER(0x40008040) = 1, REGISTER(0x40008540))
+#define COUNTER_MEGAHERTZ 16
+#elif __ARM_ARCH == 7 /* mps2-an386 and mps2-an500 */
+MEMORY(0x00000000, 0x20000000);
+#define COUNTER REGISTER(0x40028018)
 #define COUNTER_MEGAHERTZ 25
+#elif !defined(__ARM_FEATURE_MVE) /* mps2-an505 */
+MEMORY(0x10000000, 0x38000000);
+#define COUNTER REGISTER(0x40302018)
+#define COUNTER_MEGAHERTZ 20
+#else /* mps3-an547 */
+MEMORY(0x00000000, 0x21000000);
+#define COUNTER REGISTER(0x49302018)
+#define COUNTER_MEGAHERTZ 20
 #endif
 #define NANOSECONDS_PER_INSTRUCTION 128
-#define CPACR (*(volatile uint32_t *)0xe000ed88)
 
 enum { SYS_OPEN = 0x01, SYS_WRITE = 0x05, SYS_READ = 0x06, SYS_EXIT_EXTENDED = 0x20 };
 enum { MODE_READ = 1, MODE_WRITE = 5, APPLICATION_EXIT = 0x20026 };
@@ -42,9 +59,20 @@ static size_t length(const char *text) {
 
 static intptr_t semihost(int operation, uintptr_t first, uintptr_t second, uintptr_t third) {
     const uintptr_t arguments[] = {first, second, third};
+#ifdef __riscv
+    register intptr_t r0 __asm__("a0") = operation;
+    register const uintptr_t *r1 __asm__("a1") = arguments;
+    /* These three mean a call to the host only if they are uncompressed and on one page. */
+    __asm__ volatile(".balign 16\n .option push\n .option norvc\n"
+                     "slli x0, x0, 31\n ebreak\n srai x0, x0, 7\n .option pop"
+                     : "+r"(r0)
+                     : "r"(r1)
+                     : "memory");
+#else
     register intptr_t r0 __asm__("r0") = operation;
     register const uintptr_t *r1 __asm__("r1") = arguments;
     __asm__ volatile("bkpt 0xab" : "+r"(r0) : "r"(r1) : "memory");
+#endif
     return r0;
 }
 
@@ -107,14 +135,29 @@ uint32_t board_instructions(void) {
 
 int main(void);
 
-/* QEMU loads the statics and zeroes the rest of RAM, so only the FPU needs starting. */
+/* QEMU loads the statics and zeroes the rest of RAM. */
 void reset(void) {
-    CPACR |= 0xfu << 20;
+#if defined(__ARM_FP)
+    REGISTER(0xe000ed88) |= 0xfu << 20; /* CPACR: start the FPU. */
     __asm__ volatile("dsb\n isb" ::: "memory");
+#elif __ARM_ARCH == 6
+    REGISTER(0x40008508) = 3; /* TIMER0: 32 bits, no prescaler, start. */
+    REGISTER(0x40008510) = 0;
+    REGISTER(0x40008000) = 1;
+#endif
     console = board_create(":tt");
     leave(main());
 }
 
-static void fault(void) { board_fail("hard fault"); }
+__attribute__((aligned(4))) void fault(void) { board_fail("hard fault"); }
 
-__attribute__((section(".vectors"), used)) static void (*const vectors[])(void) = {reset, fault, fault};
+/* What the processor finds at the start of flash. */
+__asm__(".pushsection .start, \"ax\"\n"
+#ifdef __riscv
+        ".option push\n .option arch, +zicsr\n"
+        "la sp, stack_top\n la t0, fault\n csrw mtvec, t0\n tail reset\n"
+        ".option pop\n"
+#else
+        ".word stack_top, reset, fault, fault\n"
+#endif
+        ".popsection");

@@ -1,10 +1,15 @@
-/* Follows a memory map from firmware/boards/qemu/memory. */
+/* board.c says where each machine's memory starts. All have 4 MB of RAM. */
 ENTRY(reset)
 
 SECTIONS
 {
-  .text : { LONG(ORIGIN(RAM) + LENGTH(RAM)) KEEP(*(.vectors)) *(.text* .rodata*) } > FLASH
-  .ARM.exidx : { *(.ARM.exidx*) } > FLASH
-  .data : { *(.data*) } > RAM
-  .bss : { *(.bss* COMMON) } > RAM
+  . = flash_start;
+  .text : { KEEP(*(.start)) *(.text* .rodata* .srodata*) }
+  .ARM.exidx : { *(.ARM.exidx*) }
+
+  . = ram_start;
+  .data : { *(.data* .sdata*) }
+  .bss : { *(.bss* .sbss* COMMON) }
+  stack_top = ram_start + 4M;
+  ASSERT(. + 64K <= stack_top, "the statics leave no room for the stack")
 }

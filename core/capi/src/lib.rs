@@ -6,6 +6,7 @@
 //! Every function refuses a null pointer. Any other pointer must be valid for what it is declared
 //! to hold, and buffers must not overlap.
 #![cfg_attr(target_os = "none", no_std)]
+#![cfg_attr(target_arch = "xtensa", feature(asm_experimental_arch))]
 #![allow(unsafe_code, non_camel_case_types, reason = "this is the C interface")]
 #![allow(clippy::missing_safety_doc, reason = "all functions have the crate's contract")]
 
@@ -33,7 +34,7 @@ fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
     // SAFETY: an undefined instruction raises a fault, and does not go on.
     unsafe {
         core::arch::asm!(
-            cfg_select! { target_arch = "arm" => "udf #0", _ => "unimp" },
+            cfg_select! { target_arch = "arm" => "udf #0", target_arch = "xtensa" => "ill", _ => "unimp" },
             options(noreturn)
         )
     }

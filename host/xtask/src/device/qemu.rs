@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use xshell::cmd;
 
+use super::board::Spec;
 use super::process::{cargo_tool, cargo_tool_path, run_within};
 use super::{Board, Elf};
 use crate::setup;
@@ -23,6 +24,9 @@ pub(super) struct Emulator {
 
 pub(super) const ARM: Emulator =
     Emulator { program: "qemu-system-arm", package: "qemu-system-arm", arguments: &[] };
+/// For the micro:bit, with 4 MB of RAM in place of its 16 KB.
+pub(super) const ROOMY_MICROBIT: Emulator =
+    Emulator { arguments: &["-global", "nrf51-soc.sram-size=0x400000"], ..ARM };
 pub(super) const RISCV: Emulator = Emulator {
     program: "qemu-system-riscv32",
     package: "qemu-system-misc",
@@ -57,29 +61,23 @@ impl Outcome {
 
 /// Runs `elf` on `board` for at most `limit`. The files that it opens are those in `folder`.
 pub fn emulate(board: Board, elf: &Elf, folder: &Path, limit: Duration) -> Result<Outcome> {
-    let (exit_code, frames) = start(board, elf, folder, limit)?;
+    let (exit_code, frames) = start(&board.spec(), elf, folder, limit)?;
     Ok(Outcome { exit_code, log: decode(elf, &frames)? })
 }
 
 /// Like [`emulate`], for a program that prints plain text.
 pub(super) fn emulate_plain(
-    board: Board,
+    spec: &Spec,
     elf: &Elf,
     folder: &Path,
     limit: Duration,
 ) -> Result<Outcome> {
-    let (exit_code, text) = start(board, elf, folder, limit)?;
+    let (exit_code, text) = start(spec, elf, folder, limit)?;
     Ok(Outcome { exit_code, log: String::from_utf8(text)? })
 }
 
 /// QEMU's exit code and output.
-fn start(
-    board: Board,
-    elf: &Elf,
-    folder: &Path,
-    limit: Duration,
-) -> Result<(Option<i32>, Vec<u8>)> {
-    let spec = board.spec();
+fn start(spec: &Spec, elf: &Elf, folder: &Path, limit: Duration) -> Result<(Option<i32>, Vec<u8>)> {
     let Emulator { program, package, arguments } = spec.emulator;
     setup::program(program, &[package])?;
 

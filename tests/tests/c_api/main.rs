@@ -1,5 +1,7 @@
 //! The C library, linked by GCC and run in QEMU, against the host.
 
+mod cmake;
+
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -11,7 +13,8 @@ use detprep_tests::{can_compile_c, can_emulate};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use xtask::device::Board;
-use xtask::device::capi::{Library, functions};
+use xtask::device::capi::Processor::{self, *};
+use xtask::device::capi::{Example, Library, functions};
 use xtask::device::count::measure;
 use xtask::device::kernel::Job;
 
@@ -34,10 +37,9 @@ const OTHER_RECIPES: [&str; 3] = [
 
 const COMPACT: Option<&str> = Some("rgb565-le");
 
-fn library(board: Board, compact: Option<&str>) -> Option<(Library, tempfile::TempDir)> {
+fn library(processor: Processor, compact: Option<&str>) -> Option<(Library, tempfile::TempDir)> {
     let folder = tempfile::tempdir().unwrap();
-    (can_emulate(board) && can_compile_c())
-        .then(|| (Library::build(board, compact, folder.path()).unwrap(), folder))
+    can_compile_c().then(|| (Library::build(processor, compact, folder.path()).unwrap(), folder))
 }
 
 fn noise(len: usize) -> Vec<u8> {
@@ -79,8 +81,8 @@ fn answers(recipe: &Recipe, noise: &[u8]) -> Vec<u8> {
         .concat()
 }
 
-fn check_every_call(board: Board) {
-    let Some((library, folder)) = library(board, None) else { return };
+fn check_every_call(processor: Processor) {
+    let Some((library, folder)) = library(processor, None) else { return };
     let named = presets().map(|(name, _)| Preset::named(name).unwrap());
     let presets: Vec<_> = named
         .chain(
@@ -103,63 +105,78 @@ fn check_every_call(board: Board) {
     let mut rest = &written[..];
     for preset in presets {
         let expected = answers(&preset.recipe(), &noise);
-        assert!(rest.split_off(..expected.len()) == Some(&expected), "{}", preset.to_c());
+        assert!(
+            rest.split_off(..expected.len()) == Some(&expected),
+            "{processor}: {}",
+            preset.to_c()
+        );
     }
     assert!(rest.is_empty());
 }
 
 #[test]
-fn every_call_on_cortex_m4() {
-    check_every_call(Board::M4);
-}
-
-#[test]
-fn every_call_on_cortex_m55() {
-    check_every_call(Board::M55);
+fn every_call_on_every_processor() {
+    Processor::ALL.into_iter().for_each(check_every_call);
 }
 
 #[test]
 fn the_library_needs_no_symbol_and_defines_only_its_own() {
-    let Some((_, folder)) = library(Board::M4, None) else { return };
-    let mut nm = Command::new("arm-none-eabi-nm");
-    let listing =
-        nm.args(["--extern-only", "--format=just-symbols", "libdetprep.a"]).current_dir(&folder);
-    let symbols = String::from_utf8(listing.output().unwrap().stdout).unwrap();
+    for processor in Processor::ALL {
+        let Some((_, folder)) = library(processor, None) else { return };
+        let mut nm = Command::new(processor.compiler().unwrap() + "-nm");
+        let listing = nm
+            .args(["--extern-only", "--format=just-symbols", "libdetprep.a"])
+            .current_dir(&folder);
+        let symbols = String::from_utf8(listing.output().unwrap().stdout).unwrap();
 
-    let header = fs::read_to_string(folder.path().join("detprep.h")).unwrap();
-    let mut declared: Vec<_> = functions(&header).collect();
-    declared.sort_unstable();
-    assert!(declared.contains(&"detprep_push"));
-    assert_eq!(symbols.lines().collect::<Vec<_>>(), declared);
+        let header = fs::read_to_string(folder.path().join("detprep.h")).unwrap();
+        let mut declared: Vec<_> = functions(&header).collect();
+        declared.sort_unstable();
+        assert!(declared.contains(&"detprep_push"));
+        assert_eq!(symbols.lines().collect::<Vec<_>>(), declared);
+    }
 }
 
 #[test]
 fn the_flash_does_not_grow_unnoticed() {
     for (compact, most_kib) in [(None, 45), (COMPACT, 22)] {
-        let Some((library, _folder)) = library(Board::M4, compact) else { return };
-        assert!(library.flash <= most_kib << 10, "it takes {} bytes", library.flash);
+        let Some((library, _folder)) = library(M4, compact) else { return };
+        let flash = library.flash;
+        assert!(
+            flash.preprocessing <= most_kib << 10 && flash.heads <= 11 << 10,
+            "it takes {flash}"
+        );
     }
 }
 
 #[test]
 fn a_compact_library_refuses_other_recipes_and_formats() {
     for (compact, preset) in [(COMPACT, "detr"), (Some("yuyv-full"), "yunet")] {
-        let Some((library, _folder)) = library(Board::M4, compact) else { return };
-        let error = library.run_example(&Preset::named(preset).unwrap().to_c(), &[]).unwrap_err();
+        let Some((library, _folder)) = library(M4, compact) else { return };
+        let example =
+            Example { recipe_h: Preset::named(preset).unwrap().to_c(), frame: Vec::new() };
+        let error = library.run_example(&example).unwrap_err();
         assert!(error.to_string().contains("not built for the recipe or format"), "{error}");
     }
 }
 
 #[test]
 fn the_example_is_as_exact_and_about_as_fast_as_rust() {
-    for (board, compact) in [(Board::M4, None), (Board::M4, COMPACT), (Board::M55, None)] {
-        let Some((library, folder)) = library(board, compact) else { return };
+    for (processor, board, compact) in
+        [(M4, Board::M4, None), (M4, Board::M4, COMPACT), (M55, Board::M55, None)]
+    {
+        if !can_emulate(board) {
+            return;
+        }
+        let Some((library, folder)) = library(processor, compact) else { return };
         let (preset, format, source) =
             (Preset::named("yunet").unwrap(), PixelFormat::Rgb565Le, Size::new(320, 240));
         let (plan, frame) =
             (Plan::new(&preset.recipe(), source).unwrap(), noise(format.frame_bytes(source)));
 
-        let printed = library.run_example(&preset.to_c(), &frame).unwrap();
+        let printed = library
+            .run_example(&Example { recipe_h: preset.to_c(), frame: frame.clone() })
+            .unwrap();
         assert!(
             fs::read(folder.path().join("tensor.bin")).unwrap()
                 == tensor(&plan, format, Rows::new(&frame))
