@@ -16,6 +16,9 @@ pub enum Error {
     /// The recipe is wrong.
     #[error(transparent)]
     Recipe(#[from] RecipeError),
+    /// The model cannot be used, or not with this recipe.
+    #[error(transparent)]
+    Model(#[from] crate::model::ModelError),
     /// Pixels in memory do not fit their declared size or the recipe.
     #[error(transparent)]
     Pixels(#[from] detprep_core::Error),

@@ -30,7 +30,8 @@
 //!
 //! A [`Preset`] says what each of them does, and a [`Loader`] runs them on threads. [`Preparer`]
 //! does one image with no dataset. [`check`] and [`preview`] show what is wrong before training.
-//! The pixel work is in [`detprep_core`], which also runs on the device.
+//! The pixel work is in [`detprep_core`], which also runs on the device, and [`model`] compiles a
+//! network to run after it.
 //!
 //! The `cli` feature, which is on by default, adds the command line.
 
@@ -62,6 +63,7 @@ pub mod check;
 pub mod cli;
 mod error;
 mod loader;
+pub mod model;
 pub mod preset;
 pub mod preview;
 

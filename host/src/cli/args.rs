@@ -35,7 +35,7 @@ impl PresetArgs {
 pub(super) struct Changes {
     /// Change one key of the recipe, as in `--set short_side=320`
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = change)]
-    changes: Vec<(String, toml::Value)>,
+    pub changes: Vec<(String, toml::Value)>,
 }
 
 impl Changes {

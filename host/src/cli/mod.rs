@@ -5,6 +5,7 @@ mod batches;
 mod check;
 mod generate;
 mod image;
+mod model;
 mod preview;
 mod recipe;
 mod summary;
@@ -36,6 +37,8 @@ enum Command {
     Image(image::Args),
     /// List the presets, or print a recipe to edit or to compile into a firmware
     Recipe(recipe::Args),
+    /// Say what a .tflite model needs of a board, or print it to compile into a firmware
+    Model(model::Args),
     /// Write a small dataset of shapes, with boxes and masks, to try things on
     Generate(generate::Args),
 }
@@ -56,6 +59,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Preview(args) => preview::run(&args),
         Command::Image(args) => image::run(&args),
         Command::Recipe(args) => recipe::run(&args),
+        Command::Model(args) => model::run(&args),
         Command::Generate(args) => generate::run(&args),
     };
     outcome.unwrap_or_else(|error| {

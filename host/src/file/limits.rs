@@ -36,3 +36,15 @@ pub const FAULTS_OF_AN_IMAGE: usize = 1000;
 pub const FAULTS_OF_A_FILE: usize = 100_000;
 /// Classes in a YOLO dataset that does not list them.
 pub const UNNAMED_CLASSES: u32 = 100_000;
+/// Bytes in a `.tflite` file.
+pub const MODEL_BYTES: u64 = 512 * MIB;
+/// Operators in a model that is compiled.
+pub const MODEL_OPERATORS: usize = 4096;
+/// Values in one of its tensors.
+pub const MODEL_TENSOR_VALUES: usize = 1 << 26;
+/// Rows in all of its tensors together.
+pub const MODEL_ROWS: usize = 1 << 15;
+/// Bytes in its constant.
+pub const COMPILED_BYTES: usize = 64 << 20;
+/// Bytes in its arena.
+pub const ARENA_BYTES: usize = 256 << 20;
