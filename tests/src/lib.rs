@@ -31,7 +31,12 @@ pub fn can_emulate(board: xtask::device::Board) -> bool {
 
 /// Whether a test may use the detector's weights and the sample photos. If not, there is a note.
 pub fn can_detect() -> bool {
-    may_use("the detector's weights", xtask::device::wheels::are_fetched())
+    may_use("the detector's weights", xtask::device::wheels::are_fetched()) && can_use_litert()
+}
+
+/// Whether a test may have LiteRT make and run models. If not, there is a note.
+pub fn can_use_litert() -> bool {
+    may_use("LiteRT's packages", xtask::device::litert::is_installed())
 }
 
 /// Whether a test may compile C for a board. If not, there is a note that it was skipped.

@@ -3,12 +3,12 @@
 use std::fs;
 use std::process::Command;
 
-use detprep_app::PLAN;
-use detprep_detector::{Face, INPUT_SIZE, overlap};
+use detprep_core::{BBox, Plan};
+use detprep_heads::overlap;
 use detprep_tests::{can_detect, reference, skip, tools_are_required};
 use xtask::device::application::{Answer, on_host};
-use xtask::device::model::CALIBRATION_PHOTOS;
-use xtask::device::{Format, Photo};
+use xtask::device::yunet::CALIBRATION_PHOTOS;
+use xtask::device::{Format, Photo, QVGA, Setting};
 use xtask::setup;
 
 fn sample(name: &str) -> Photo {
@@ -19,7 +19,11 @@ fn sample(name: &str) -> Photo {
 /// What the application makes of each photo, as an RGB565 camera would see it.
 fn answers(photos: impl Iterator<Item = Photo>) -> Vec<Answer> {
     let frames: Vec<_> = photos.map(|photo| Some(photo.frame(Format::Rgb565).unwrap())).collect();
-    on_host(Format::Rgb565, &frames).unwrap().into_iter().map(Option::unwrap).collect()
+    on_host(&Setting::yunet(Format::Rgb565).unwrap(), &frames)
+        .unwrap()
+        .into_iter()
+        .map(Option::unwrap)
+        .collect()
 }
 
 fn can_run_yuface() -> bool {
@@ -32,24 +36,30 @@ fn can_run_yuface() -> bool {
 }
 
 /// The faces that yuface scores 0.7 or more in each answer's tensor, in the frame's pixels.
-fn yuface(answers: &[Answer]) -> Vec<Vec<Face>> {
+fn yuface(answers: &[Answer]) -> Vec<Vec<BBox>> {
+    let plan = Plan::new(&detprep::Preset::named("yunet").unwrap().recipe(), QVGA).unwrap();
     let tensors = tempfile::NamedTempFile::new().unwrap();
     fs::write(
         &tensors,
-        answers.iter().flat_map(|answer| answer.tensor.clone()).collect::<Vec<_>>(),
+        answers
+            .iter()
+            .flat_map(|answer| bytemuck::cast_slice(&answer.tensor).to_vec())
+            .collect::<Vec<_>>(),
     )
     .unwrap();
     let output = Command::new(setup::python("yuface").unwrap())
         .arg(setup::root().join("tests/oracles/yuface_boxes.py"))
         .arg(tensors.path())
-        .args([INPUT_SIZE.width.to_string(), INPUT_SIZE.height.to_string()])
+        .args([plan.canvas().width.to_string(), plan.canvas().height.to_string()])
         .env("OMP_NUM_THREADS", "1")
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let frames: Vec<Vec<[f32; 5]>> = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(frames.len(), answers.len());
-    let in_frame = |face| Face::from_array(face).to_source(&PLAN);
+    let in_frame = |[corners @ .., _]: [f32; 5]| {
+        Some(plan.to_source(corners)).filter(|face| face.x1 < face.x2 && face.y1 < face.y2)
+    };
     frames.into_iter().map(|faces| faces.into_iter().filter_map(in_frame).collect()).collect()
 }
 
@@ -58,7 +68,8 @@ fn assert_finds_what_yuface_finds(answers: &[Answer]) {
     for (answer, expected) in answers.iter().zip(yuface(answers)) {
         for wanted in expected {
             faces += 1;
-            found += usize::from(answer.faces().any(|face| overlap(face.bbox, wanted.bbox) >= 0.7));
+            found +=
+                usize::from(answer.detections.iter().any(|face| overlap(face.bbox, wanted) >= 0.7));
         }
     }
     println!("found {found} of {faces} faces in {} frames", answers.len());
@@ -70,7 +81,7 @@ fn assert_finds_nothing(answers: &[Answer]) {
     let boxes: Vec<_> = answers
         .iter()
         .enumerate()
-        .flat_map(|(frame, answer)| answer.faces().map(move |face| (frame, face)))
+        .flat_map(|(frame, answer)| answer.detections.iter().map(move |face| (frame, face)))
         .collect();
     println!("{} boxes in {} frames with no face", boxes.len(), answers.len());
     assert!(answers.len() >= 30);

@@ -1,10 +1,9 @@
 //! The application on emulated boards, against the same code on the host.
 
-use detprep_app::FRAME_SIZE;
 use detprep_core::{Rect, Size};
 use detprep_tests::{can_detect, can_emulate};
-use xtask::device::application::{BoardRun, Frame, on_board, on_host};
-use xtask::device::{self, Board, Format, Photo};
+use xtask::device::application::{self, Answer, BoardRun, Frame};
+use xtask::device::{self, Board, Choice, Format, Photo, QVGA, Setting};
 
 const PORTRAIT: &str = "skimage/data/astronaut.png";
 const KIB: u32 = 1024;
@@ -15,6 +14,14 @@ const RECORDED_INSTRUCTIONS: [(Board, u32); 3] =
 
 fn ready(board: Board) -> bool {
     can_emulate(board) && can_detect()
+}
+
+fn on_board(board: Board, format: Format, frames: &[Frame]) -> BoardRun {
+    application::on_board(board, &Setting::yunet(format).unwrap(), frames).unwrap()
+}
+
+fn on_host(format: Format, frames: &[Frame]) -> Vec<Option<Answer>> {
+    application::on_host(&Setting::yunet(format).unwrap(), frames).unwrap()
 }
 
 fn frame(photo: &Photo, format: Format) -> Frame {
@@ -29,9 +36,7 @@ fn crowd() -> Photo {
 }
 
 fn assert_equals_host(run: &BoardRun, format: Format, frames: &[Frame]) {
-    for (number, (board, host)) in
-        run.answers.iter().zip(on_host(format, frames).unwrap()).enumerate()
-    {
+    for (number, (board, host)) in run.answers.iter().zip(on_host(format, frames)).enumerate() {
         assert!(*board == host, "{format:?} frame {number} differs from the host's");
     }
 }
@@ -59,8 +64,8 @@ fn every_format_equals_the_host(board: Board) {
     ];
     for format in Format::ALL {
         let frames = photos.each_ref().map(|photo| frame(photo, format));
-        let run = on_board(board, format, &frames).unwrap();
-        let faces = run.answers.iter().map(|answer| answer.as_ref().unwrap().faces().count());
+        let run = on_board(board, format, &frames);
+        let faces = run.answers.iter().map(|answer| answer.as_ref().unwrap().detections.len());
         assert_eq!(faces.collect::<Vec<_>>(), [1, 12, 0], "{format:?}");
         assert_equals_host(&run, format, &frames);
         assert_within_budget(&run, format);
@@ -88,7 +93,7 @@ fn a_jpeg_of_any_usual_subsampling_fits_the_heap() {
     if !ready(Board::M7) {
         return;
     }
-    let photo = Photo::sample(PORTRAIT).unwrap().crop(Rect { x: 0, y: 0, size: FRAME_SIZE });
+    let photo = Photo::sample(PORTRAIT).unwrap().crop(Rect { x: 0, y: 0, size: QVGA });
     let frames = [R_4_2_0, R_4_4_4, R_4_4_0, R_4_2_0].map(|subsampling| {
         let mut bytes = Vec::new();
         let mut encoder = jpeg_encoder::Encoder::new(&mut bytes, 95);
@@ -96,7 +101,7 @@ fn a_jpeg_of_any_usual_subsampling_fits_the_heap() {
         encoder.encode(&photo.0, 320, 240, jpeg_encoder::ColorType::Rgb).unwrap();
         Some(bytes)
     });
-    let run = on_board(Board::M7, Format::Jpeg, &frames).unwrap();
+    let run = on_board(Board::M7, Format::Jpeg, &frames);
     assert!(run.answers.iter().all(Option::is_some), "{}", run.log);
     assert_equals_host(&run, Format::Jpeg, &frames);
 }
@@ -107,28 +112,19 @@ fn one_changed_byte_of_a_frame_is_noticed() {
         return;
     }
     let mut frames = [frame(&Photo::sample(PORTRAIT).unwrap(), Format::Rgb565)];
-    let run = on_board(Board::M4, Format::Rgb565, &frames).unwrap();
+    let run = on_board(Board::M4, Format::Rgb565, &frames);
     frames[0].as_mut().unwrap()[100_001] ^= 0x80;
-    assert!(run.answers != on_host(Format::Rgb565, &frames).unwrap());
+    assert!(run.answers != on_host(Format::Rgb565, &frames));
 }
 
 #[test]
 fn detecting_takes_at_most_3_percent_more_instructions_than_recorded() {
     for (board, recorded) in RECORDED_INSTRUCTIONS.into_iter().filter(|&(board, _)| ready(board)) {
         let frames = [frame(&Photo::sample(PORTRAIT).unwrap(), Format::Rgb565)];
-        let counted = on_board(board, Format::Rgb565, &frames).unwrap().costs[0].detect;
+        let counted = on_board(board, Format::Rgb565, &frames).costs[0].detect;
         assert!(counted <= recorded / 100 * 103, "{board}: {counted}, up from {recorded}");
         assert!(counted >= recorded / 100 * 90, "{board}: record the new count, {counted}");
     }
-}
-
-#[test]
-fn the_firmware_has_the_recipe_that_training_uses() {
-    assert_eq!(
-        include_str!("../../firmware/app/src/recipe.rs"),
-        detprep::Preset::named("yunet").unwrap().to_rust(),
-        "run `detprep recipe yunet --rust > firmware/app/src/recipe.rs`"
-    );
 }
 
 /// One of seven ways in which a frame goes wrong.
@@ -173,9 +169,9 @@ fn a_hundred_frames_with_damaged_ones(board: Board, format: Format) {
         )
         .collect();
 
-    let run = on_board(board, format, &frames).unwrap();
+    let run = on_board(board, format, &frames);
     for (number, answer) in run.answers.iter().enumerate() {
-        let found_faces = answer.as_ref().map(|answer| answer.faces().count() > 0);
+        let found_faces = answer.as_ref().map(|answer| !answer.detections.is_empty());
         assert_eq!(found_faces, (!is_damaged(number)).then_some(true), "frame {number}");
         assert_eq!(run.log.contains(&format!("frame {number}: dropped")), is_damaged(number));
     }
@@ -198,7 +194,7 @@ fn the_stm32h743_firmware_links_with_room_for_its_stack() {
     if !ready(Board::M7) {
         return;
     }
-    let footprint = device::build_stm32h743().unwrap().footprint().unwrap();
+    let footprint = device::build_stm32h743(&Choice::default()).unwrap().footprint().unwrap();
     assert!(footprint.ram + 32 * KIB <= 512 * KIB, "{footprint:?}");
     assert!(footprint.flash <= 512 * KIB, "{footprint:?}");
 }

@@ -4,12 +4,12 @@
 //! [`Arena`], from a tensor that the core has written straight into it:
 //!
 //! ```
-//! use detprep_core::{Kernel, PixelFormat, Plan, Recipe, Rows, Size};
+//! use detprep_core::{Kernel, PixelFormat, Recipe, Rows, Size};
 //! use detprep_engine::{Model, Network};
 //! use detprep_heads::{Detection, Head};
 //!
 //! fn count(model: &Model, recipe: &Recipe, frame: &[u8], arena: &mut [i8]) -> Option<usize> {
-//!     let plan = Plan::new(&model.recipe(recipe), Size::new(320, 240)).ok()?;
+//!     let plan = model.plan(recipe, Size::new(320, 240)).ok()?;
 //!     let mut scratch = [0; 12 * 1024];
 //!     let mut kernel = Kernel::new(&plan, PixelFormat::Rgb565Le, &mut scratch).ok()?;
 //!     let mut network = Network::new(model, arena).ok()?;
@@ -38,5 +38,5 @@ mod model;
 mod network;
 mod rescale;
 
-pub use model::{Model, words};
+pub use model::{Model, PlanError, words};
 pub use network::{Arena, Network, ShortArena, Tensor};

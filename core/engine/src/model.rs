@@ -1,6 +1,6 @@
 //! A compiled model.
 
-use detprep_core::{Element, Layout, Recipe};
+use detprep_core::{Element, Layout, Plan, Recipe, Size};
 
 use crate::format::{Header, MAGIC, Port};
 
@@ -35,15 +35,40 @@ impl<'a> Model<'a> {
         self.header.arena_bytes as usize
     }
 
-    /// `recipe`, changed to write the model's int8 input directly.
+    /// The plan that writes the model's input from a frame of this size.
     ///
-    /// A file's first QUANTIZE or TRANSPOSE is not run, since the recipe does either for nothing.
-    pub const fn recipe(&self, recipe: &Recipe) -> Recipe {
-        let Port { scale, zero_point, .. } = self.header.input;
-        Recipe {
-            element: Element::I8 { scale, zero_point: zero_point as i8 },
-            layout: if self.header.is_planar == 0 { Layout::Nhwc } else { Layout::Nchw },
-            ..*recipe
-        }
+    /// Its element and layout are the engine's, whatever `recipe` has. That does a file's first
+    /// QUANTIZE and TRANSPOSE for nothing.
+    pub const fn plan(&self, recipe: &Recipe, frame: Size) -> Result<Plan, PlanError> {
+        let Port { shape: [batch, a, b, c, ..], rank, scale, zero_point, .. } = self.header.input;
+        let (layout, channels, size) = match self.header.is_planar {
+            0 => (Layout::Nhwc, c, Size::new(b, a)),
+            _ => (Layout::Nchw, a, Size::new(c, b)),
+        };
+        let element = Element::I8 { scale, zero_point: zero_point as i8 };
+        let plan = match Plan::new(&Recipe { element, layout, ..*recipe }, frame) {
+            Ok(plan) => plan,
+            Err(error) => return Err(PlanError::Frame(error)),
+        };
+        let is_image = rank == 4 && batch == 1 && channels as usize == recipe.channels.count();
+        let has_size = plan.canvas().width == size.width && plan.canvas().height == size.height;
+        if is_image && has_size { Ok(plan) } else { Err(PlanError::Input { size, channels }) }
     }
+}
+
+/// Why a recipe does not make a model's input of a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub enum PlanError {
+    /// The recipe makes nothing of such a frame.
+    #[error(transparent)]
+    Frame(detprep_core::Error),
+    /// It makes another size, or other channels.
+    #[error("the recipe does not make the model's input, which is {size} with {channels} channels")]
+    Input {
+        /// The input's size.
+        size: Size,
+        /// The input's channels.
+        channels: u32,
+    },
 }

@@ -1,9 +1,6 @@
 //! Where frames come from.
 
-use detprep_core::{PixelFormat, Size};
-
-/// The size of every camera's frames.
-pub const FRAME_SIZE: Size = Size::new(320, 240);
+use detprep_core::PixelFormat;
 
 /// How a camera delivers a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +14,7 @@ pub enum Encoding {
 
 impl Encoding {
     /// The format of the rows that reach the core.
-    pub(crate) fn pixel_format(self) -> PixelFormat {
+    pub(crate) const fn pixel_format(self) -> PixelFormat {
         match self {
             Self::Raw(format) => format,
             #[cfg(feature = "jpeg")]
@@ -26,7 +23,7 @@ impl Encoding {
     }
 }
 
-/// A source of frames of [`FRAME_SIZE`].
+/// A source of frames of the [`Detector`](crate::Detector)'s size.
 pub trait Camera {
     /// Why a frame did not arrive.
     type Error;

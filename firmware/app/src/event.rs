@@ -1,16 +1,18 @@
 //! What the loop tells the board about each frame.
 
-use detprep_detector::{Face, Input, TooManyFaces};
+use detprep_engine::Network;
+use detprep_heads::Detection;
 
 /// A step in the life of a frame. Each frame ends with `Detected` or `Dropped`.
-#[derive(Debug)]
 pub enum Event<'a, CameraError> {
     /// The capture is about to start.
     Started,
     /// The frame has become this tensor.
-    Prepared(&'a Input),
-    /// The frame has these faces, best first, in its own pixels.
-    Detected(&'a [Face]),
+    Prepared(&'a [i8]),
+    /// The network has its outputs.
+    Inferred(&'a Network<'a>),
+    /// The frame has these objects, best first, in its own pixels.
+    Detected(&'a [Detection]),
     /// The frame was given up.
     Dropped(FrameError<CameraError>),
 }
@@ -32,9 +34,9 @@ pub enum FrameError<CameraError> {
     #[cfg(feature = "jpeg")]
     #[error(transparent)]
     Jpeg(#[from] detprep_core::jpeg::JpegError),
-    /// The list of faces overflowed.
+    /// The outputs do not suit the head, or have more objects than there is room for.
     #[error(transparent)]
-    Detector(#[from] TooManyFaces),
+    Head(#[from] detprep_heads::Error),
 }
 
 #[cfg(feature = "defmt")]
@@ -42,11 +44,16 @@ impl<CameraError: defmt::Format> Event<'_, CameraError> {
     /// Logs how `frame` ended.
     pub fn log(&self, frame: u32) {
         match self {
-            Self::Started | Self::Prepared(_) => {}
-            Self::Detected(faces) => {
-                defmt::info!("frame {=u32}: faces: {=usize}", frame, faces.len());
-                for face in *faces {
-                    defmt::info!("  {} at {=f32}", face.bbox, face.score);
+            Self::Started | Self::Prepared(_) | Self::Inferred(_) => {}
+            Self::Detected(detections) => {
+                defmt::info!("frame {=u32}: objects: {=usize}", frame, detections.len());
+                for found in *detections {
+                    defmt::info!(
+                        "  class {=u32}: {} at {=f32}",
+                        found.class,
+                        found.bbox,
+                        found.score
+                    );
                 }
             }
             Self::Dropped(error) => defmt::warn!("frame {=u32}: dropped: {}", frame, error),

@@ -1,88 +1,83 @@
-//! The firmware's application, which every board shares: capture a frame, prepare its tensor,
-//! detect faces, and map them back to the frame.
+//! The firmware's application, which every board shares: capture a frame, prepare its tensor, run
+//! a network on it, and map what that finds back to the frame.
 //!
-//! A board supplies a [`Camera`] and calls [`App::run`]. The host runs the same code, which is how
-//! the tests know what a board must answer.
+//! A board supplies a [`Detector`], memory and a [`Camera`], and calls [`App::run`]. The host runs
+//! the same code, which is how the tests know what a board must answer.
 #![no_std]
 
 mod camera;
+mod detector;
 mod event;
 pub mod ov7725;
-// The output of `detprep recipe yunet --rust`, which a test keeps current.
-mod recipe;
 
 #[cfg(feature = "jpeg")]
 use detprep_core::jpeg;
-use detprep_core::{Kernel, Plan, Rows};
-use detprep_detector::{Detector, Faces, Input, Model};
+use detprep_core::{Kernel, Rows};
+use detprep_engine::{Network, ShortArena};
+use detprep_heads::Detection;
 
-pub use camera::{Camera, Encoding, FRAME_SIZE};
+pub use camera::{Camera, Encoding};
+pub use detector::Detector;
 pub use event::{Event, FrameError};
 
-/// The heap that a board with a JPEG camera must provide. It suits any usual subsampling.
-#[cfg(feature = "jpeg")]
-pub const JPEG_HEAP_BYTES: usize = jpeg::heap_bytes(FRAME_SIZE.width, jpeg::Subsampling::Vertical);
-
-/// How a frame becomes the detector's input.
-pub const PLAN: Plan = match Plan::new(&recipe::RECIPE, FRAME_SIZE) {
-    Ok(plan) => plan,
-    Err(_) => panic!("the recipe does not fit the camera"),
-};
-
-/// Enough for the core in any pixel format.
-const SCRATCH_BYTES: usize = 12 * 1024;
-
-/// All of the application's memory. A new one is all zeros, so a static costs no flash.
-pub struct App {
-    scratch: [u8; SCRATCH_BYTES],
-    tensor: [i8; PLAN.tensor_len()],
-    detector: Detector,
+/// A detector, and the memory that it works in.
+pub struct App<'a> {
+    /// What is done to each frame.
+    pub detector: &'a Detector<'a>,
+    /// [`Detector::scratch_bytes`] for the core.
+    pub scratch: &'a mut [u8],
+    /// The model's arena.
+    pub arena: &'a mut [i8],
+    /// Room for a frame's objects. A frame with more is dropped.
+    pub detections: &'a mut [Detection],
 }
 
-impl App {
-    /// An application that is ready to run.
-    pub const fn new() -> Self {
-        Self { scratch: [0; _], tensor: [0; _], detector: Detector::new() }
-    }
+/// Why an [`App`] cannot start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub enum SetupError {
+    /// The scratch is too small for the camera's format.
+    #[error(transparent)]
+    Scratch(#[from] detprep_core::Error),
+    /// The arena is too small for the model.
+    #[error(transparent)]
+    Arena(#[from] ShortArena),
+}
 
+impl App<'_> {
     /// Processes a frame for each number of `frames`, and tells `observe` how each one fares.
     ///
-    /// A bad frame is dropped, and the next is processed. The only error is a pixel format that
-    /// needs more scratch than there is.
+    /// A bad frame is dropped, and the next is processed.
     pub fn run<C: Camera>(
         &mut self,
         camera: &mut C,
-        model: &Model,
         frames: impl IntoIterator<Item = u32>,
         mut observe: impl FnMut(u32, Event<'_, C::Error>),
-    ) -> Result<(), detprep_core::Error> {
-        let mut kernel = Kernel::new(&PLAN, camera.encoding().pixel_format(), &mut self.scratch)?;
+    ) -> Result<(), SetupError> {
+        let Detector { model, plan, head } = self.detector;
+        let mut kernel = Kernel::new(plan, camera.encoding().pixel_format(), self.scratch)?;
+        let mut network = Network::new(model, self.arena)?;
         for frame in frames {
             observe(frame, Event::Started);
-            let faces = prepare(camera, &mut kernel, &mut self.tensor).and_then(|()| {
-                observe(frame, Event::Prepared(&self.tensor));
-                let faces = self.detector.detect(model, &self.tensor)?;
-                Ok(faces.iter().filter_map(|face| face.to_source(&PLAN)).collect::<Faces>())
-            });
-            match faces {
-                Ok(faces) => observe(frame, Event::Detected(&faces)),
-                Err(error) => observe(frame, Event::Dropped(error)),
-            }
+            let found =
+                prepare(camera, &mut kernel, self.detector, network.input()).and_then(|()| {
+                    observe(frame, Event::Prepared(network.input()));
+                    network.run();
+                    observe(frame, Event::Inferred(&network));
+                    let Some(head) = head else { return Ok(&[][..]) };
+                    Ok(network.decode(head, plan, self.detections)?)
+                });
+            observe(frame, found.map_or_else(Event::Dropped, Event::Detected));
         }
         Ok(())
-    }
-}
-
-impl Default for App {
-    fn default() -> Self {
-        Self::new()
     }
 }
 
 fn prepare<C: Camera>(
     camera: &mut C,
     kernel: &mut Kernel<'_>,
-    tensor: &mut Input,
+    #[cfg_attr(not(feature = "jpeg"), expect(unused))] detector: &Detector<'_>,
+    tensor: &mut [i8],
 ) -> Result<(), FrameError<C::Error>> {
     let encoding = camera.encoding();
     let mut outcome = Err(FrameError::Empty);
@@ -93,7 +88,7 @@ fn prepare<C: Camera>(
                 Encoding::Raw(_) => kernel.push(Rows::new(bytes), tensor).map_err(Into::into),
                 #[cfg(feature = "jpeg")]
                 Encoding::Jpeg => {
-                    jpeg::run(kernel, bytes, JPEG_HEAP_BYTES, tensor).map_err(Into::into)
+                    jpeg::run(kernel, bytes, detector.jpeg_heap_bytes(), tensor).map_err(Into::into)
                 }
             };
         }

@@ -3,11 +3,12 @@
 //! Registers have the names and meanings that Linux's `ov772x` driver gives them. The tuning
 //! values are those that OpenMV's driver credits to OmniVision's application note.
 
-use detprep_core::PixelFormat;
+use detprep_core::{PixelFormat, Size};
 use embedded_hal::delay::DelayNs;
 use embedded_hal::i2c::I2c;
 
-use crate::FRAME_SIZE;
+/// The size of its frames.
+pub const FRAME_SIZE: Size = Size::new(320, 240);
 
 /// What the sensor delivers after [`configure`].
 pub const FORMAT: PixelFormat = PixelFormat::Rgb565Be;

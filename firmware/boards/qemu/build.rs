@@ -19,6 +19,9 @@ fn main() -> std::io::Result<()> {
     println!("cargo::rustc-link-arg=-Tlink.x");
     println!("cargo::rustc-link-arg=-Tdefmt.x");
 
+    if cfg!(feature = "unlimited") {
+        return Ok(());
+    }
     let (ram, stack) = APP_BUDGET;
     std::fs::copy("memory/budget.x", format!("{out}/budget.x"))?;
     println!("cargo::rustc-link-arg-bin=detect=--defsym=_ram_budget={}", ram * 1024);

@@ -44,6 +44,16 @@ impl Changes {
     }
 }
 
+/// Parses a size such as `320x240`.
+pub fn size(text: &str) -> Result<detprep_core::Size, &'static str> {
+    let sides = text
+        .split_once('x')
+        .and_then(|(width, height)| width.parse().ok().zip(height.parse().ok()));
+    sides
+        .map(|(width, height)| detprep_core::Size::new(width, height))
+        .ok_or("expected WIDTHxHEIGHT")
+}
+
 fn change(text: &str) -> Result<(String, toml::Value), &'static str> {
     let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
     // A shell eats the quotes around a word.

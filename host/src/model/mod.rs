@@ -27,6 +27,7 @@ use crate::preset::presets;
 use crate::{Error, Preset};
 
 pub use compiled::Compiled;
+pub use lower::operators;
 pub use port::{Image, Port};
 pub use tflite::Quantisation;
 

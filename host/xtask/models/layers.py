@@ -259,10 +259,6 @@ def softmax(net: DrawnNetwork, x: Tensor) -> list[Tensor]:
     return [net.apply("SOFTMAX", x, beta=net.dice.pick([1.0, 1.0, 1.0, 0.5, 2.7]))]
 
 
-def leaky_relu(net: DrawnNetwork, x: Tensor) -> list[Tensor]:
-    return [net.apply("LEAKY_RELU", x, alpha=net.dice.pick([0.01, 0.1, 0.1, 0.2, 0.5, 1.5]))]
-
-
 def quantize(net: DrawnNetwork, x: Tensor) -> list[Tensor]:
     return [net.convert(x, "int8", net.calibrate(net.values[x]))]
 
@@ -297,7 +293,5 @@ LAYERS: dict[str, Layer] = {
     "logistic": partial(unary, "LOGISTIC"),
     "relu": partial(unary, "RELU"),
     "relu6": partial(unary, "RELU6"),
-    "leaky_relu": leaky_relu,
-    "hard_swish": partial(unary, "HARD_SWISH"),
     "quantize": quantize,
 }

@@ -16,7 +16,8 @@ pub struct Test {
 impl Test {
     /// Runs the task.
     pub fn run(self) -> Result<()> {
-        let (sh, python) = python::with_detprep(self.full.then_some("full").as_slice())?;
+        let (sh, python) =
+            python::with_detprep(if self.full { &["litert", "full"] } else { &["litert"] })?;
         sh.set_var("DETPREP_REQUIRE_TOOLS", "1");
         if let Some(reference) = std::env::var_os("DETPREP_REFERENCE") {
             sh.set_var("DETPREP_REFERENCE", std::path::absolute(reference)?);
@@ -29,7 +30,7 @@ impl Test {
         cmd!(sh, "cargo clippy --locked --workspace --all-targets -- -D warnings").run()?;
         cmd!(sh, "cargo doc --workspace --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?;
         device::lint()?;
-        device::link_and_report()?;
+        device::link_and_report(&device::Choice::default())?;
 
         // Alone, the core has no SIMD and its rows are not padded, as on a device.
         cmd!(sh, "cargo test --package detprep-core --features jpeg").run()?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Output};
 
 use detprep_core::{BBox, Rect, Size};
-use detprep_detector::{Face, overlap};
+use detprep_heads::overlap;
 use detprep_tests::{can_detect, can_emulate};
 use image::imageops;
 use xtask::device::{Board, Photo};
@@ -21,8 +21,9 @@ fn run(folder: &Path, arguments: &[&str]) -> Output {
 fn assert_finds_the_face(output: &Output) {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
-    let [face]: [[f32; 5]; 1] = serde_json::from_value(report["boxes"].clone()).unwrap();
-    assert!(overlap(Face::from_array(face).bbox, FACE) > 0.75, "{report}");
+    let [[x1, y1, x2, y2, _]]: [[f32; 5]; 1] =
+        serde_json::from_value(report["boxes"].clone()).unwrap();
+    assert!(overlap(BBox::new(x1, y1, x2, y2), FACE) > 0.75, "{report}");
     assert_eq!(report["matches_host"], true);
     let instructions = |stage: &str| report["instructions"][stage].as_u64().unwrap();
     assert!(instructions("prepare") > 100_000 && instructions("detect") > 1_000_000, "{report}");

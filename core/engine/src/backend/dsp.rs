@@ -141,8 +141,11 @@ unsafe fn multiply_group(
             widened = const offset_of!(Product, widened),
             entry = const offset_of!(Product, skipped),
             size = const size_of::<Product>(),
-            in("r0") filters, in("r1") product, in("r2") patches, in("r3") output,
-            clobber_abi("C"),
+            inout("r0") filters => _,
+            inout("r1") product => _,
+            inout("r2") patches => _,
+            inout("r3") output => _,
+            out("r12") _,
         );
     }
 }
@@ -257,8 +260,9 @@ unsafe fn sweep_half(sweep: &Sweep, offset: usize) {
             taps = const offset_of!(Sweep, taps),
             taps_end = const offset_of!(Sweep, taps_end),
             size = const size_of::<Sweep>(),
-            in("r0") sweep, in("r1") offset,
-            clobber_abi("C"),
+            inout("r0") sweep => _,
+            inout("r1") offset => _,
+            out("r2") _, out("r3") _, out("r12") _,
         );
     }
 }

@@ -89,8 +89,13 @@ unsafe fn multiply_group(
             "pop {{r4-r11, lr}}",
             places = const offset_of!(Product, places),
             zero_point = const offset_of!(Product, zero_point),
-            in("r0") filters, in("r1") product, in("r2") overshoot, in("r3") output,
-            clobber_abi("C"),
+            inout("r0") filters => _,
+            inout("r1") product => _,
+            inout("r2") overshoot => _,
+            inout("r3") output => _,
+            out("r12") _,
+            out("d0") _, out("d1") _, out("d2") _, out("d3") _,
+            out("d4") _, out("d5") _, out("d6") _, out("d7") _,
         );
     }
 }
@@ -231,8 +236,13 @@ unsafe fn sweep_block(
             "bgt 2b",
             "vpop {{d8-d15}}",
             "pop {{r4-r11, lr}}",
-            in("r0") sweep, in("r1") block, in("r2") offset, in("r3") output,
-            clobber_abi("C"),
+            inout("r0") sweep => _,
+            inout("r1") block => _,
+            inout("r2") offset => _,
+            inout("r3") output => _,
+            out("r12") _,
+            out("d0") _, out("d1") _, out("d2") _, out("d3") _,
+            out("d4") _, out("d5") _, out("d6") _, out("d7") _,
         );
     }
 }

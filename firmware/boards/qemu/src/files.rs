@@ -59,3 +59,9 @@ pub fn read<'a>(name: &CStr, buffer: &'a mut [u8]) -> Result<&'a [u8], FileError
 pub fn write(name: &CStr, bytes: &[u8]) -> Result<(), FileError> {
     File::create(name)?.write(bytes)
 }
+
+/// A name such as `frame-3`.
+pub fn numbered(kind: &str, number: u32) -> heapless::CString<24> {
+    let name = heapless::format!(24; "{kind}-{number}\0").expect("the name is short");
+    heapless::CString::from_bytes_with_nul(name.as_bytes()).expect("the name has one nul")
+}

@@ -20,6 +20,8 @@ pub mod files;
 mod start;
 
 pub use counter::{Stopwatch, count};
+#[cfg(feature = "jpeg")]
+pub use start::HEAP;
 #[cfg(target_arch = "arm")]
 pub use start::stack_high_water;
 pub use start::{entry, run};

@@ -22,17 +22,26 @@ macro_rules! main {
     };
 }
 
+/// The JPEG decoder's heap, which [`heap!`] fills.
 #[cfg(feature = "jpeg")]
 #[global_allocator]
-static HEAP: embedded_alloc::LlffHeap = embedded_alloc::LlffHeap::empty();
+pub static HEAP: embedded_alloc::LlffHeap = embedded_alloc::LlffHeap::empty();
+
+/// Gives the program a heap of this many bytes. It must come before anything allocates.
+#[macro_export]
+macro_rules! heap {
+    ($bytes:expr) => {
+        use $crate::HEAP;
+        #[allow(unsafe_code)]
+        // SAFETY: nothing has allocated yet, and the macro refuses to run twice.
+        unsafe {
+            embedded_alloc::init!(HEAP, $bytes);
+        }
+    };
+}
 
 /// Runs `program` and leaves QEMU with its outcome. [`main!`] calls this.
 pub fn run<E: defmt::Format>(program: fn() -> Result<(), E>) -> ! {
-    // SAFETY: nothing has allocated yet, and the macro refuses to run twice.
-    #[cfg(feature = "jpeg")]
-    unsafe {
-        embedded_alloc::init!(HEAP, detprep_app::JPEG_HEAP_BYTES);
-    }
     crate::counter::start();
     match program() {
         Ok(()) => exit(0),

@@ -1,13 +1,13 @@
 //! The sensor's frames, through the DCMI peripheral and DMA.
 
-use detprep_app::{Camera, Encoding, FRAME_SIZE, ov7725};
+use detprep_app::{Camera, Encoding, ov7725};
 use embassy_futures::block_on;
 use embassy_stm32::dcmi::{self, Dcmi};
 use embassy_stm32::{pac, peripherals};
 use embassy_time::{Duration, TimeoutError, with_timeout};
 
 /// One frame. The driver takes a snapshot into a buffer of exactly its size.
-pub type Frame = [u32; ov7725::FORMAT.frame_bytes(FRAME_SIZE) / 4];
+pub type Frame = [u32; ov7725::FORMAT.frame_bytes(ov7725::FRAME_SIZE) / 4];
 
 /// A frame takes 27 ms, and may have only just started.
 const TIMEOUT: Duration = Duration::from_millis(500);

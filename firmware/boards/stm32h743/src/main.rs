@@ -9,7 +9,8 @@ mod camera;
 use camera::{DcmiCamera, Frame};
 use defmt_rtt as _;
 use detprep_app::{App, ov7725};
-use detprep_detector::Model;
+use detprep_engine::Arena;
+use detprep_heads::Detection;
 use embassy_stm32::dcmi::{self, Dcmi};
 use embassy_stm32::gpio::{Level, Output, Speed};
 use embassy_stm32::i2c::I2c;
@@ -18,8 +19,14 @@ use embassy_time::{Delay, Duration, block_for};
 use panic_probe as _;
 use static_cell::ConstStaticCell;
 
-static MODEL: Model = Model::from_bytes(*include_bytes!(env!("DETPREP_MODEL")));
-static APP: ConstStaticCell<App> = ConstStaticCell::new(App::new());
+// `DETECTOR`, `ENCODING` and `MAX_BOXES`, which the xtask writes.
+include!(env!("DETPREP_DETECTOR"));
+
+static SCRATCH: ConstStaticCell<[u8; DETECTOR.scratch_bytes(ENCODING)]> =
+    ConstStaticCell::new([0; _]);
+static ARENA: ConstStaticCell<Arena<{ DETECTOR.arena_bytes() }>> =
+    ConstStaticCell::new(Arena::new());
+static BOXES: ConstStaticCell<[Detection; MAX_BOXES]> = ConstStaticCell::new([Detection::EMPTY; _]);
 static FRAME: ConstStaticCell<Frame> = ConstStaticCell::new([0; _]);
 
 bind_interrupts!(struct Interrupts {
@@ -76,9 +83,11 @@ fn main() -> ! {
         p.PB7, p.PA4, p.PA6, // VSYNC, HREF, PCLK
         dcmi::Config::default(),
     );
-    let (app, mut camera) = (APP.take(), DcmiCamera { dcmi, frame: FRAME.take() });
+    let mut camera = DcmiCamera { dcmi, frame: FRAME.take() };
+    let (scratch, arena, detections) = (SCRATCH.take(), &mut ARENA.take().0, BOXES.take());
+    let mut app = App { detector: &DETECTOR, scratch, arena, detections };
     loop {
-        defmt::unwrap!(app.run(&mut camera, &MODEL, 0..u32::MAX, |frame, event| event.log(frame)));
+        defmt::unwrap!(app.run(&mut camera, 0..u32::MAX, |frame, event| event.log(frame)));
     }
 }
 

@@ -56,6 +56,11 @@ const OPERATORS: &[(&str, Lower)] = &[
     ("TRANSPOSE", movement::transpose),
 ];
 
+/// The operators that the engine runs, as LiteRT names them.
+pub fn operators() -> impl Iterator<Item = &'static str> {
+    OPERATORS.iter().map(|(name, _)| *name)
+}
+
 pub(super) fn lower(
     graph: &Graph<'_>,
     operators: &[Operator<'_>],

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use detprep_app::{App, Camera, Encoding, Event};
-use detprep_detector::Face;
+use detprep_core::BBox;
+use detprep_heads::Detection;
 
-use super::{Board, Elf, Format, model};
+use super::setting::Room;
+use super::{Board, Elf, Format, Setting};
 
 /// The boards that can hold the application.
 pub const BOARDS: [Board; 3] = [Board::M4, Board::M7, Board::M55];
@@ -15,19 +17,15 @@ pub const BOARDS: [Board; 3] = [Board::M4, Board::M7, Board::M55];
 /// A frame's bytes, or `None` for one that never arrives.
 pub type Frame = Option<Vec<u8>>;
 
-/// What the application made of a frame, as the bytes that it had in memory.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// What the application made of a frame.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Answer {
-    /// The detector's input.
-    pub tensor: Vec<u8>,
-    faces: Vec<u8>,
-}
-
-impl Answer {
-    /// The faces, in the frame's pixels.
-    pub fn faces(&self) -> impl Iterator<Item = Face> {
-        bytemuck::pod_collect_to_vec(&self.faces).into_iter().map(Face::from_array)
-    }
+    /// The engine's input.
+    pub tensor: Vec<i8>,
+    /// Its outputs, one after the other.
+    pub outputs: Vec<i8>,
+    /// The objects, in the frame's pixels.
+    pub detections: Vec<Detection>,
 }
 
 /// What a frame cost on a board.
@@ -35,7 +33,9 @@ impl Answer {
 pub struct Costs {
     /// Instructions from the camera's bytes to the tensor.
     pub prepare: u32,
-    /// Instructions from the tensor to the faces.
+    /// Instructions from the tensor to the outputs.
+    pub network: u32,
+    /// Instructions from the tensor to the boxes.
     pub detect: u32,
     /// The most bytes of stack in use since the board started.
     pub stack: u32,
@@ -54,47 +54,79 @@ pub struct BoardRun {
 }
 
 /// Builds the application for `board`, and runs it in QEMU.
-pub fn on_board(board: Board, format: Format, frames: &[Frame]) -> Result<BoardRun> {
-    model::load()?;
-    let elf =
-        super::build(board, "detect", &[if format == Format::Jpeg { "jpeg" } else { "app" }])?;
+pub fn on_board(board: Board, setting: &Setting, frames: &[Frame]) -> Result<BoardRun> {
+    check_room(board, setting)?;
+    let elf = super::firmware::build_application(board, setting)?;
     let folder = tempfile::tempdir()?;
     let file = |kind, frame| folder.path().join(format!("{kind}-{frame}"));
-    fs::write(folder.path().join("camera"), format!("{} {}", format.name(), frames.len()))?;
+    fs::write(folder.path().join("frames"), u32::try_from(frames.len())?.to_le_bytes())?;
     for (number, frame) in frames.iter().enumerate() {
         if let Some(bytes) = frame {
             fs::write(file("frame", number), bytes)?;
         }
     }
 
-    let limit = Duration::from_secs(60 + 5 * frames.len() as u64);
+    let seconds_a_frame = 5 + setting.compiled.multiply_adds / 4_000_000;
+    let limit = Duration::from_secs(60 + seconds_a_frame * frames.len() as u64);
     let log = super::emulate(board, &elf, folder.path(), limit)?.success()?;
 
     let mut run = BoardRun { answers: vec![None; frames.len()], costs: Vec::new(), log, elf };
-    for number in (0..frames.len()).filter(|&number| file("faces", number).exists()) {
+    for number in (0..frames.len()).filter(|&number| file("boxes", number).exists()) {
         let read = |kind| fs::read(file(kind, number));
-        let [prepare, detect, stack] = bytemuck::pod_read_unaligned(&read("costs")?);
-        run.answers[number] = Some(Answer { tensor: read("tensor")?, faces: read("faces")? });
-        run.costs.push(Costs { prepare, detect, stack });
+        let detection = |[x1, y1, x2, y2, score, class]: [f32; 6]| Detection {
+            bbox: BBox::new(x1, y1, x2, y2),
+            score,
+            class: class.to_bits(),
+        };
+        run.answers[number] = Some(Answer {
+            tensor: bytemuck::cast_vec(read("tensor")?),
+            outputs: bytemuck::cast_vec(read("outputs")?),
+            detections: bytemuck::pod_collect_to_vec(&read("boxes")?)
+                .into_iter()
+                .map(detection)
+                .collect(),
+        });
+        let [prepare, network, decode, stack]: [u32; 4] =
+            bytemuck::pod_read_unaligned(&read("costs")?);
+        run.costs.push(Costs { prepare, network, detect: network + decode, stack });
     }
     Ok(run)
 }
 
-/// Runs the application here, with the detector's scalar kernels. A dropped frame gives `None`.
-pub fn on_host(format: Format, frames: &[Frame]) -> Result<Vec<Option<Answer>>> {
-    let mut camera = Playback { encoding: format.encoding(), frames: frames.iter() };
+/// The memory maps are in `firmware/boards/qemu/memory`.
+fn check_room(board: Board, setting: &Setting) -> Result<()> {
+    let (pixels, heap) = (setting.frame.area() as usize, setting.detector().jpeg_heap_bytes());
+    let (code, camera) = match setting.format {
+        Format::Jpeg => (384 << 10, pixels + heap),
+        _ => (128 << 10, 32 * setting.frame.width as usize),
+    };
+    let flash = if board == Board::M55 { 8 << 20 } else { (4 << 20) - code };
+    let room = Room { flash, ram: (4 << 20) - (72 << 10) };
+    setting.check_room(&format!("emulated {board}"), room, camera)
+}
+
+/// Runs the application here, with the engine's scalar loops. A dropped frame gives `None`.
+pub fn on_host(setting: &Setting, frames: &[Frame]) -> Result<Vec<Option<Answer>>> {
+    let (detector, encoding) = (setting.detector(), setting.format.encoding());
     let (mut answers, mut answer) = (Vec::new(), Answer::default());
     let observe = |_, event: Event<'_, Missing>| match event {
         Event::Started => {}
-        Event::Prepared(tensor) => answer.tensor = bytemuck::cast_slice(tensor).to_vec(),
-        Event::Detected(faces) => {
-            let faces: Vec<_> = faces.iter().map(Face::to_array).collect();
-            answer.faces = bytemuck::cast_slice(&faces).to_vec();
-            answers.push(Some(answer.clone()));
+        Event::Prepared(tensor) => answer.tensor = tensor.to_vec(),
+        Event::Inferred(network) => {
+            answer.outputs = network.outputs().flat_map(|output| output.values).copied().collect();
+        }
+        Event::Detected(found) => {
+            answers.push(Some(Answer { detections: found.to_vec(), ..answer.clone() }))
         }
         Event::Dropped(_) => answers.push(None),
     };
-    App::new().run(&mut camera, &*model::load()?, 0..frames.len() as u32, observe)?;
+    let mut app = App {
+        detector: &detector,
+        scratch: &mut vec![0; detector.scratch_bytes(encoding)],
+        arena: &mut vec![0; detector.arena_bytes()],
+        detections: &mut vec![Detection::EMPTY; setting.max_boxes],
+    };
+    app.run(&mut Playback { encoding, frames: frames.iter() }, 0..frames.len() as u32, observe)?;
     Ok(answers)
 }
 

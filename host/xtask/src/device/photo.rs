@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use detprep::image::{Colours, Decoder, Pixels};
-use detprep_app::{Encoding, FRAME_SIZE};
+use detprep_app::Encoding;
 use detprep_core::{
     BBox, Canvas, Element, Filter, Kernel, Layout, PixelFormat, Plan, Recipe, Rect, Resize, Rows,
     Size, YuvRange,
@@ -13,21 +13,16 @@ use image::{Rgb, RgbImage, imageops};
 
 use super::wheels;
 
-/// The whole photo at the top left of a black frame.
-const TO_FRAME: Recipe = Recipe {
-    resize: Resize::Fit(FRAME_SIZE),
-    filter: Filter::Antialiased,
-    element: Element::U8 { scale: 1.0, zero_point: 0 },
-    layout: Layout::Nhwc,
-    canvas: Canvas::Fixed(FRAME_SIZE),
-    ..Recipe::PLAIN
-};
+/// The usual size of a frame.
+pub const QVGA: Size = Size::new(320, 240);
 
 /// What an emulated camera delivers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     /// RGB565, low byte first.
     Rgb565,
+    /// RGB565, high byte first.
+    Rgb565Be,
     /// YUYV in the limited range.
     Yuyv,
     /// Baseline JPEG with 4:2:2 chroma.
@@ -35,13 +30,14 @@ pub enum Format {
 }
 
 impl Format {
-    /// Every format.
+    /// A format of each kind.
     pub const ALL: [Self; 3] = [Self::Rgb565, Self::Yuyv, Self::Jpeg];
 
-    /// Its name on the command line and for the firmware.
+    /// Its name on the command line.
     pub fn name(self) -> &'static str {
         match self {
             Self::Rgb565 => "rgb565",
+            Self::Rgb565Be => "rgb565-be",
             Self::Yuyv => "yuyv",
             Self::Jpeg => "jpeg",
         }
@@ -50,6 +46,7 @@ impl Format {
     pub(super) fn encoding(self) -> Encoding {
         match self {
             Self::Rgb565 => Encoding::Raw(PixelFormat::Rgb565Le),
+            Self::Rgb565Be => Encoding::Raw(PixelFormat::Rgb565Be),
             Self::Yuyv => Encoding::Raw(PixelFormat::Yuyv(YuvRange::Limited)),
             Self::Jpeg => Encoding::Jpeg,
         }
@@ -100,28 +97,37 @@ impl Photo {
         Self(imageops::crop_imm(&self.0, x, y, size.width, size.height).to_image())
     }
 
-    /// How the photo becomes a frame. Its inverse takes boxes back.
-    pub fn plan(&self) -> Result<Plan> {
-        Ok(Plan::new(&TO_FRAME, self.size())?)
+    /// The bytes that a QVGA camera of `format` would deliver.
+    pub fn frame(&self, format: Format) -> Result<Vec<u8>> {
+        Ok(self.shoot(format, QVGA)?.0)
     }
 
-    /// The bytes that a camera of `format` would deliver.
-    pub fn frame(&self, format: Format) -> Result<Vec<u8>> {
-        let rgb = self.prepare::<u8>(&self.plan()?)?;
+    /// The whole photo at the top left of a black frame, and the plan that takes boxes back.
+    pub fn shoot(&self, format: Format, size: Size) -> Result<(Vec<u8>, Plan)> {
+        let recipe = Recipe {
+            resize: Resize::Fit(size),
+            filter: Filter::Antialiased,
+            element: Element::U8 { scale: 1.0, zero_point: 0 },
+            layout: Layout::Nhwc,
+            canvas: Canvas::Fixed(size),
+            ..Recipe::PLAIN
+        };
+        let plan = Plan::new(&recipe, self.size())?;
+        let rgb = self.prepare::<u8>(&plan)?;
         let mut frame = Vec::new();
         match format.encoding() {
             Encoding::Raw(format) => {
-                frame.resize(format.frame_bytes(FRAME_SIZE), 0);
-                format.encode(&rgb, FRAME_SIZE, &mut frame)?;
+                frame.resize(format.frame_bytes(size), 0);
+                format.encode(&rgb, size, &mut frame)?;
             }
             Encoding::Jpeg => {
                 let mut encoder = jpeg_encoder::Encoder::new(&mut frame, 85);
                 encoder.set_sampling_factor(jpeg_encoder::SamplingFactor::R_4_2_2);
-                let (width, height) = (FRAME_SIZE.width as u16, FRAME_SIZE.height as u16);
+                let (width, height) = (size.width as u16, size.height as u16);
                 encoder.encode(&rgb, width, height, jpeg_encoder::ColorType::Rgb)?;
             }
         }
-        Ok(frame)
+        Ok((frame, plan))
     }
 
     /// The photo's tensor under `plan`.

@@ -2,64 +2,55 @@
 //!
 //! | File | Holds |
 //! |---|---|
-//! | `camera` | the format and the number of frames, such as `yuyv 100` |
+//! | `frames` | how many there are, as a `u32` |
 //! | `frame-N` | frame N, as the camera would deliver it |
-//! | `tensor-N` | written: its tensor |
-//! | `faces-N` | written: `x1, y1, x2, y2, score` as `f32` for each face |
-//! | `costs-N` | written: instructions to prepare and to detect, and bytes of stack, as `u32` |
+//! | `tensor-N`, `outputs-N` | written: the network's input, and its outputs one after the other |
+//! | `boxes-N` | written: `x1, y1, x2, y2, score` as `f32` and the class as `u32`, for each |
+//! | `costs-N` | written: instructions to prepare, infer and decode, and bytes of stack, as `u32` |
 #![no_std]
 #![no_main]
 
-use core::ffi::CStr;
-
-use detprep_app::{App, Camera, Encoding, Event, FRAME_SIZE};
-use detprep_core::{PixelFormat, YuvRange};
-use detprep_detector::Model;
-use detprep_qemu::files::{self, File, FileError};
+use detprep_app::{App, Camera, Encoding, Event, SetupError};
+use detprep_engine::Arena;
+use detprep_heads::Detection;
+use detprep_qemu::files::{self, File, FileError, numbered};
 use detprep_qemu::{Stopwatch, stack_high_water};
 use static_cell::ConstStaticCell;
 
-/// A JPEG is held whole. Other frames pass through in strips of 16 rows.
-const BUFFER_BYTES: usize = if cfg!(feature = "jpeg") { 80 * 1024 } else { STRIP_BYTES };
-const STRIP_BYTES: usize = 16 * 2 * FRAME_SIZE.width as usize;
+// `DETECTOR`, `ENCODING` and `MAX_BOXES`, which the xtask writes.
+include!(env!("DETPREP_DETECTOR"));
 
-static MODEL: Model = Model::from_bytes(*include_bytes!(env!("DETPREP_MODEL")));
-static APP: ConstStaticCell<App> = ConstStaticCell::new(App::new());
+/// Frames pass through in strips of 16 rows. A JPEG is held whole, in a little over a byte a pixel.
+const BUFFER_BYTES: usize = match ENCODING {
+    Encoding::Raw(format) => 16 * format.row_bytes(DETECTOR.frame().width),
+    #[cfg(feature = "jpeg")]
+    Encoding::Jpeg => DETECTOR.frame().area() as usize + 5 * 1024,
+};
+
+static SCRATCH: ConstStaticCell<[u8; DETECTOR.scratch_bytes(ENCODING)]> =
+    ConstStaticCell::new([0; _]);
+static ARENA: ConstStaticCell<Arena<{ DETECTOR.arena_bytes() }>> =
+    ConstStaticCell::new(Arena::new());
+static BOXES: ConstStaticCell<[Detection; MAX_BOXES]> = ConstStaticCell::new([Detection::EMPTY; _]);
 static BUFFER: ConstStaticCell<[u8; BUFFER_BYTES]> = ConstStaticCell::new([0; _]);
 
 detprep_qemu::main!(run);
 
-fn run() -> Result<(), detprep_core::Error> {
-    let (encoding, frames) = read_settings().expect("`camera` names a format and a count");
-    let mut camera = HostCamera { encoding, next_frame: 0, buffer: BUFFER.take() };
-    let mut recorder = Recorder { stopwatch: Stopwatch::start(), prepare: 0 };
-    APP.take().run(&mut camera, &MODEL, 0..frames, |frame, event| {
+fn run() -> Result<(), SetupError> {
+    #[cfg(feature = "jpeg")]
+    detprep_qemu::heap!(DETECTOR.jpeg_heap_bytes());
+    let mut frames = [0; 4];
+    files::read(c"frames", &mut frames).expect("the host says how many frames there are");
+    let mut camera = HostCamera { next_frame: 0, buffer: BUFFER.take() };
+    let mut recorder = Recorder { stopwatch: Stopwatch::start(), prepare: 0, infer: 0 };
+    let (scratch, arena, detections) = (SCRATCH.take(), &mut ARENA.take().0, BOXES.take());
+    let mut app = App { detector: &DETECTOR, scratch, arena, detections };
+    app.run(&mut camera, 0..u32::from_le_bytes(frames), |frame, event| {
         recorder.record(frame, &event).expect("the host takes the results");
     })
 }
 
-fn read_settings() -> Option<(Encoding, u32)> {
-    let mut buffer = [0; 32];
-    let text = str::from_utf8(files::read(c"camera", &mut buffer).ok()?).ok()?;
-    let (format, frames) = text.split_once(' ')?;
-    let encoding = match format {
-        "rgb565" => Encoding::Raw(PixelFormat::Rgb565Le),
-        "yuyv" => Encoding::Raw(PixelFormat::Yuyv(YuvRange::Limited)),
-        #[cfg(feature = "jpeg")]
-        "jpeg" => Encoding::Jpeg,
-        _ => return None,
-    };
-    Some((encoding, frames.parse().ok()?))
-}
-
-/// Calls `use_name` with the name of one of a frame's files.
-fn with_name<T>(kind: &str, frame: u32, use_name: impl FnOnce(&CStr) -> T) -> T {
-    let name = heapless::format!(24; "{kind}-{frame}\0").expect("the name is short");
-    use_name(CStr::from_bytes_with_nul(name.as_bytes()).expect("the name has one nul"))
-}
-
 struct HostCamera {
-    encoding: Encoding,
     next_frame: u32,
     buffer: &'static mut [u8],
 }
@@ -68,19 +59,19 @@ impl Camera for HostCamera {
     type Error = FileError;
 
     fn encoding(&self) -> Encoding {
-        self.encoding
+        ENCODING
     }
 
     fn capture(&mut self, mut deliver: impl FnMut(&[u8])) -> Result<(), FileError> {
-        let frame = self.next_frame;
+        let name = numbered("frame", self.next_frame);
         self.next_frame += 1;
-        if !matches!(self.encoding, Encoding::Raw(_)) {
-            return with_name("frame", frame, |name| files::read(name, self.buffer)).map(deliver);
+        if !matches!(ENCODING, Encoding::Raw(_)) {
+            return files::read(&name, self.buffer).map(deliver);
         }
-        let mut file = with_name("frame", frame, File::open)?;
+        let mut file = File::open(&name)?;
         let size = file.size()?;
-        for start in (0..size).step_by(STRIP_BYTES) {
-            let strip = &mut self.buffer[..STRIP_BYTES.min(size - start)];
+        for start in (0..size).step_by(BUFFER_BYTES) {
+            let strip = &mut self.buffer[..BUFFER_BYTES.min(size - start)];
             file.read(strip)?;
             deliver(strip);
         }
@@ -92,25 +83,34 @@ impl Camera for HostCamera {
 struct Recorder {
     stopwatch: Stopwatch,
     prepare: u32,
+    infer: u32,
 }
 
 impl Recorder {
     fn record(&mut self, frame: u32, event: &Event<'_, FileError>) -> Result<(), FileError> {
         let instructions = self.stopwatch.instructions();
-        let create = |kind| with_name(kind, frame, File::create);
+        let create = |kind| File::create(&numbered(kind, frame));
         event.log(frame);
         match event {
             Event::Started | Event::Dropped(_) => {}
             Event::Prepared(tensor) => {
                 self.prepare = instructions;
-                create("tensor")?.write(bytemuck::cast_slice(*tensor))?;
+                create("tensor")?.write(bytemuck::cast_slice(tensor))?;
             }
-            Event::Detected(faces) => {
-                let mut file = create("faces")?;
-                for face in *faces {
-                    file.write(bytemuck::bytes_of(&face.to_array()))?;
+            Event::Inferred(network) => {
+                self.infer = instructions;
+                let mut file = create("outputs")?;
+                network
+                    .outputs()
+                    .try_for_each(|output| file.write(bytemuck::cast_slice(output.values)))?;
+            }
+            Event::Detected(detections) => {
+                let mut file = create("boxes")?;
+                for &Detection { bbox, score, class } in *detections {
+                    file.write(bytemuck::bytes_of(&[bbox.x1, bbox.y1, bbox.x2, bbox.y2, score]))?;
+                    file.write(&class.to_le_bytes())?;
                 }
-                let costs = [self.prepare, instructions, stack_high_water()];
+                let costs = [self.prepare, self.infer, instructions, stack_high_water()];
                 create("costs")?.write(bytemuck::bytes_of(&costs))?;
             }
         }
