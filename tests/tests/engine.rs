@@ -13,11 +13,11 @@ const TOLERANCE: f64 = 0.03;
 
 /// A model, its instructions on M4 and M55, and its arena.
 const RECORDED: [(&str, [u32; 2], usize); 5] = [
-    ("yunet_s", [1, 1], 1),
-    ("fomo_face_detection", [1, 1], 1),
-    ("yolov8n_192", [1, 1], 1),
-    ("blazeface_128", [1, 1], 1),
-    ("anchor_yolo_192", [1, 1], 1),
+    ("yunet_s", [27_160_000, 8_160_000], 74_880),
+    ("fomo_face_detection", [10_720_000, 4_230_000], 41_664),
+    ("yolov8n_192", [334_400_000, 58_400_000], 123_268),
+    ("blazeface_128", [46_570_000, 14_210_000], 74_628),
+    ("anchor_yolo_192", [58_810_000, 11_880_000], 118_276),
 ];
 
 /// A model, and some inputs with the outputs that LiteRT gives.

@@ -11,14 +11,16 @@ use core::marker::PhantomData;
 
 use bytemuck::{Pod, Zeroable};
 
-pub use crate::layers::convolution::{Convolution, Exception, GROUP};
+pub use crate::layers::convolution::{Convolution, Exception, GROUP, SPARE_WORDS};
 pub use crate::layers::copy::{Axis, Copying, Piece};
 pub use crate::layers::dense::{Dense, Neuron};
-pub use crate::layers::depthwise::{BLOCK, Depthwise, MAX_ROUNDS, ROUND, block_starts};
-pub use crate::layers::elementwise::{Add, Multiply, Table};
+pub use crate::layers::depthwise::{
+    BLOCK, Depthwise, MAX_KERNEL_SIDE, MAX_ROUNDS, ROUND, block_starts,
+};
+pub use crate::layers::elementwise::{Add, Multiply, Sum, Table};
 pub use crate::layers::pool::{Average, Mean};
 pub use crate::layers::softmax::Softmax;
-pub use crate::layers::window::{MAX_KERNEL_HEIGHT, Window};
+pub use crate::layers::window::Window;
 pub use crate::rescale::{Gain, Rescale, high_product, saturate, shift_rounded};
 
 /// The first word of a model. Its last byte is the format's version.
@@ -139,6 +141,7 @@ pub enum Kind {
     Average,
     Mean,
     Table,
+    Sum,
     Add,
     Multiply,
     Softmax,

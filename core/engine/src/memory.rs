@@ -52,6 +52,11 @@ impl<'a> Input<'a> {
         Self { memory, starts: rows.starts.of(model), bytes: rows.bytes as usize }
     }
 
+    /// Whether there is padding from one row to another. It lies only above and below an image.
+    pub fn has_padding(&self, first: usize, last: usize) -> bool {
+        self.starts[first] == NO_ROW || self.starts[last] == NO_ROW
+    }
+
     /// A row. One of padding is empty.
     #[inline(never)]
     pub fn row(&self, index: usize) -> &'a [i8] {

@@ -1,11 +1,12 @@
 //! A run of a depthwise convolution's outputs in which each tap moves along one row.
 
-use crate::format::{BLOCK, Gain, MAX_ROUNDS, ROUND};
+use crate::format::{BLOCK, Gain, MAX_KERNEL_SIDE, MAX_ROUNDS, ROUND};
 use crate::rescale::saturate;
 
 /// The rows of a block that one round's weights take.
 const ROUND_ROWS: usize = ROUND.div_ceil(2);
 
+/// Checked as it is made and aimed, so that the assembly stays inside it.
 pub struct Run<'a> {
     /// `block_rows` for each block of `channels`.
     pub(super) blocks: &'a [[i32; BLOCK]],
@@ -14,91 +15,111 @@ pub struct Run<'a> {
     /// The bytes from one output's tap to the next output's.
     pub(super) step: usize,
     pub(super) zero_point: i32,
-    /// Each tap of the first output, and all that follows it up to that of the last.
-    pub(super) taps: [&'a [i8]; MAX_ROUNDS * ROUND],
     pub(super) pixels: usize,
-    kernel_taps: usize,
+    /// The kernel's rows and columns.
+    size: [usize; 2],
+    /// The input under each row. An empty one is padding.
+    lines: [&'a [i8]; MAX_KERNEL_SIDE],
+    /// Where in a line each column of the first output's kernel is, unless it is padding.
+    columns: [Option<usize>; MAX_KERNEL_SIDE],
     padding: &'a [i8],
 }
 
 impl<'a> Run<'a> {
     pub fn new(
         blocks: &'a [[i32; BLOCK]],
-        kernel_taps: usize,
+        size: [usize; 2],
         channels: usize,
         step: usize,
         zero_point: i32,
         padding: &'a [i8],
     ) -> Self {
-        let rounds = kernel_taps.div_ceil(ROUND);
-        let block_rows = 1 + ROUND_ROWS * rounds + 2;
-        assert!((1..=MAX_ROUNDS).contains(&rounds));
-        assert!(blocks.len() == channels.div_ceil(BLOCK) * block_rows);
-        let (taps, pixels) = ([padding; _], 0);
-        Self { blocks, block_rows, channels, step, zero_point, taps, pixels, kernel_taps, padding }
+        assert!(size.iter().all(|side| (1..=MAX_KERNEL_SIDE).contains(side)) && channels >= BLOCK);
+        let block_rows = 1 + ROUND_ROWS * (size[0] * size[1]).div_ceil(ROUND) + 2;
+        assert!(channels.div_ceil(BLOCK).checked_mul(block_rows) == Some(blocks.len()));
+        let (lines, columns) = ([&[][..]; _], [None; _]);
+        Self {
+            blocks,
+            block_rows,
+            channels,
+            step,
+            zero_point,
+            pixels: 1,
+            size,
+            lines,
+            columns,
+            padding,
+        }
     }
 
-    /// Moves to `pixels` outputs. `start` says where in a line each column of the first one's
-    /// kernel is, unless it is padding. An empty line is padding too.
+    /// Moves to the row of outputs that has these lines under it.
     #[inline(always)]
-    pub fn aim(
-        &mut self,
-        pixels: usize,
-        lines: &[&'a [i8]],
-        start: impl Fn(usize) -> Option<usize>,
-    ) {
-        let length = (pixels - 1).saturating_mul(self.step).saturating_add(self.channels);
-        let (width, padding) = (self.kernel_taps / lines.len(), &self.padding[..length]);
-        for column in 0..width {
-            let start = start(column);
-            for (row, line) in lines.iter().enumerate() {
-                self.taps[row * width + column] = match start {
+    pub fn read(&mut self, lines: impl Iterator<Item = &'a [i8]>) {
+        self.lines.iter_mut().zip(lines).for_each(|(own, line)| *own = line);
+    }
+
+    /// Moves to `pixels` outputs of that row, the first of which has these columns.
+    #[inline(always)]
+    pub fn aim(&mut self, pixels: usize, column: impl Fn(usize) -> Option<usize>) {
+        self.pixels = pixels;
+        (0..).zip(&mut self.columns[..self.size[1]]).for_each(|(tap, own)| *own = column(tap));
+    }
+
+    /// Visits each tap, row by row: its values from that of the first output to that of the last.
+    #[inline(always)]
+    fn each_tap(&self, mut visit: impl FnMut(&'a [i8])) {
+        let length = (self.pixels - 1).saturating_mul(self.step).saturating_add(self.channels);
+        for line in &self.lines[..self.size[0]] {
+            for column in &self.columns[..self.size[1]] {
+                visit(match *column {
                     Some(start) if !line.is_empty() => &line[start..][..length],
-                    _ => padding,
-                };
+                    _ => &self.padding[..length],
+                });
             }
         }
-        self.pixels = pixels;
     }
 
     /// Makes one channel of `output`, with `rescale` taking a sum and the channel's gain.
     pub fn channel(&self, channel: usize, output: &mut [i8], rescale: impl Fn(i32, Gain) -> i32) {
         let block = channel / BLOCK;
-        let lane = channel - (block * BLOCK).min(self.channels.saturating_sub(BLOCK));
+        let lane = channel - (block * BLOCK).min(self.channels - BLOCK);
         let rows = &self.blocks[block * self.block_rows..][..self.block_rows];
         let [biases, weights @ .., fractions, powers] = rows else { unreachable!() };
         let gain = bytemuck::cast([fractions[lane], powers[lane]]);
-        let outputs = output[channel..].iter_mut().step_by(self.channels).take(self.pixels);
-        for (pixel, output) in outputs.enumerate() {
-            let (at, mut sum) = (pixel * self.step + channel, biases[lane]);
-            let rounds = weights.as_chunks::<ROUND_ROWS>().0;
-            for (taps, rows) in self.taps.as_chunks::<ROUND>().0.iter().zip(rounds) {
-                for (index, tap) in taps.iter().enumerate() {
-                    let weight =
-                        bytemuck::cast_ref::<_, [i16; 2]>(&rows[index / 2][lane])[index % 2];
-                    sum = sum.wrapping_add(i32::from(tap[at]) * i32::from(weight));
-                }
-            }
+
+        let (mut taps, mut count) = ([(&[][..], 0); MAX_ROUNDS * ROUND], 0);
+        self.each_tap(|values| {
+            let (round, place) = (count / ROUND, count % ROUND);
+            let pair: [i16; 2] = bytemuck::cast(weights[round * ROUND_ROWS + place / 2][lane]);
+            taps[count] = (&values[channel..], i32::from(pair[place % 2]));
+            count += 1;
+        });
+        for (pixel, output) in output[channel..].iter_mut().step_by(self.channels).enumerate() {
+            let products = taps[..count]
+                .iter()
+                .map(|(values, weight)| i32::from(values[pixel * self.step]) * weight);
+            let sum = products.fold(biases[lane], i32::wrapping_add);
             *output = saturate(rescale(sum, gain), self.zero_point);
         }
     }
 
-    /// The address of each tap, for assembly that is about to fill `output`.
+    /// The address of each tap of whole rounds, for assembly that is about to fill `output`.
     #[cfg(dsp)]
     #[inline(always)]
-    pub(super) fn addresses<'t>(
+    pub(super) fn addresses(
         &self,
         output: &[i8],
-        table: &'t mut [core::mem::MaybeUninit<*const i8>; MAX_ROUNDS * ROUND],
+        table: &mut [core::mem::MaybeUninit<*const i8>; MAX_ROUNDS * ROUND],
     ) -> core::ops::Range<*const *const i8> {
         assert!(self.pixels > 0 && self.pixels.checked_mul(self.channels) == Some(output.len()));
-        let count = self.kernel_taps.div_ceil(ROUND);
-        let rounds =
-            table.as_chunks_mut::<ROUND>().0.iter_mut().zip(self.taps.as_chunks::<ROUND>().0);
-        for (addresses, taps) in rounds.take(count) {
-            *addresses = taps.map(|tap| core::mem::MaybeUninit::new(tap.as_ptr()));
-        }
-        let range = table[..count * ROUND].as_ptr_range();
+        let table = &mut table[..(self.block_rows - 3) / ROUND_ROWS * ROUND];
+        let (mut entries, mut last) = (table.iter_mut(), self.padding.as_ptr());
+        self.each_tap(|values| {
+            last = *entries.next().expect("the rounds hold the taps").write(values.as_ptr())
+        });
+        // Spare taps weigh nothing, but are read.
+        entries.for_each(|entry| _ = entry.write(last));
+        let range = table.as_ptr_range();
         range.start.cast()..range.end.cast()
     }
 }

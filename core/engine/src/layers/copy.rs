@@ -1,6 +1,7 @@
 //! Every operator that only moves values: slices, transposes, padding, joining and resizing.
 
 use super::Work;
+use crate::backend::{self, Places};
 use crate::format::{Span, records};
 
 records! {
@@ -41,7 +42,7 @@ records! {
 pub fn run(layer: &Copying, mut work: Work<'_>) {
     let output = core::mem::take(&mut work.output);
     if let Ok(fill) = i8::try_from(layer.fill) {
-        output.fill(fill);
+        backend::fill(output, fill);
     }
     for piece in layer.pieces.of(work.details) {
         let (input, axes) = (work.input(piece.input as usize), piece.axes.of(work.details));
@@ -56,17 +57,14 @@ pub fn run(layer: &Copying, mut work: Work<'_>) {
 
 fn copy(source: &[i8], output: &mut [i8], axes: &[Axis], run: usize, from: usize, to: usize) {
     let (axis, inner) = axes.split_first().expect("a piece has an axis");
-    let places = (0..axis.count as i32).map(|index| {
-        let at = |start: usize, step: i32| start.wrapping_add_signed((index * step) as isize);
-        (at(from, axis.from_step), at(to, axis.to_step))
-    });
+    let to = Places { start: to, step: axis.to_step as isize };
+    let from = Places { start: from, step: axis.from_step as isize };
+    let places = (0..axis.count as usize).map(|index| (from.nth(index), to.nth(index)));
     if !inner.is_empty() {
         places.for_each(|(from, to)| copy(source, output, inner, run, from, to));
     } else if run == 1 {
         places.for_each(|(from, to)| output[to] = source[from]);
     } else {
-        places.for_each(|(from, to)| {
-            crate::backend::copy(&mut output[to..][..run], &source[from..][..run]);
-        });
+        backend::copy_runs(output, to, source, from, run, axis.count as usize);
     }
 }

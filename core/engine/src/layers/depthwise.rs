@@ -2,16 +2,18 @@
 
 use super::Work;
 use super::convolution::Exception;
-use super::window::{MAX_KERNEL_HEIGHT, Window};
+use super::window::Window;
 use crate::backend::{self, Run};
 use crate::format::{Span, records};
 
-/// How many channels are packed together.
+/// How many channels are packed together. With fewer, the compiler makes a full convolution.
 pub const BLOCK: usize = 8;
 /// How many taps the loops take at a time, as four pairs and a single one.
 pub const ROUND: usize = 9;
-/// The most rounds in a kernel, which is enough for 7×7.
-pub const MAX_ROUNDS: usize = 6;
+/// The longest side of a kernel. With a longer one too, the compiler makes a full convolution.
+pub const MAX_KERNEL_SIDE: usize = 7;
+/// The most rounds in a kernel.
+pub const MAX_ROUNDS: usize = MAX_KERNEL_SIDE.pow(2).div_ceil(ROUND);
 
 records! {
     /// A depthwise convolution's details.
@@ -32,7 +34,7 @@ records! {
 
 /// The first channel of each block. The last block may overlap the one before.
 pub fn block_starts(channels: usize) -> impl Iterator<Item = usize> {
-    (0..channels).step_by(BLOCK).map(move |start| start.min(channels.saturating_sub(BLOCK)))
+    (0..channels).step_by(BLOCK).map(move |start| start.min(channels - BLOCK))
 }
 
 impl Depthwise {
@@ -47,22 +49,21 @@ pub fn run(layer: &Depthwise, work: Work<'_>) {
     let (window, input) = (&layer.window, work.input(0));
     let (blocks, exceptions) = (layer.blocks.of(work.details), layer.exceptions.of(work.details));
     let ([height, taps], channels) = (window.size.map(|n| n as usize), window.channels as usize);
-    let mut lines = [&[][..]; MAX_KERNEL_HEIGHT];
-    work.each_row(|y, mut row, padding| {
-        window.read(&input, y, &mut lines);
-        let lines = &lines[..height];
-        // Beside the row, a pixel at a time reads padding.
-        let needed =
-            if lines.iter().any(|line| line.is_empty()) { padding.len() } else { channels };
-        padding[..needed].fill(layer.padding as i8);
+    let (step, width) = (window.stride[1] as usize * channels, work.row_bytes / channels);
+    // Beside the rows, one pixel at a time reads padding. Above or below them, a whole run does.
+    let last = window.rows(work.rows.end - 1).last().unwrap_or(0);
+    let is_at_edge = input.has_padding(work.rows.start * window.stride[0] as usize, last);
+    let padding = if is_at_edge { work.scratch } else { &mut work.scratch[..channels] };
+    backend::fill(padding, layer.padding as i8);
 
-        let step = window.stride[1] as usize * channels;
-        let mut run = Run::new(blocks, height * taps, channels, step, layer.zero_point, padding);
+    let mut run = Run::new(blocks, [height, taps], channels, step, layer.zero_point, padding);
+    for (y, row) in work.rows.zip(work.output.chunks_mut(work.row_bytes)) {
+        run.read(window.rows(y).map(|row| input.row(row)));
         let mut x = 0;
-        while !row.is_empty() {
+        while x < width {
             let pixels = if window.inner().contains(&x) { window.inner().len() } else { 1 };
-            let output = row.split_off_mut(..pixels * channels).expect("the row has the pixels");
-            run.aim(pixels, lines, |tap| {
+            let output = &mut row[x * channels..][..pixels * channels];
+            run.aim(pixels, |tap| {
                 let column = window.column(x, tap);
                 (column < window.width as usize).then(|| column * channels)
             });
@@ -72,5 +73,5 @@ pub fn run(layer: &Depthwise, work: Work<'_>) {
             }
             x += pixels;
         }
-    });
+    }
 }

@@ -1,5 +1,7 @@
 //! Layers that take one value at a time, from tensors of the output's shape.
 
+use bytemuck::Pod;
+
 use super::Work;
 use crate::format::records;
 use crate::rescale::{Rescale, saturate};
@@ -11,12 +13,18 @@ records! {
         pub results: [i8; 256],
     }
 
-    /// The details of ADD and SUB, which bring both terms to one fine scale.
-    pub struct Add {
-        /// The first term for each value, in the order of its bits, less the second's zero point.
+    /// A sum in which each value of the first input has its own term.
+    pub struct Sum {
+        /// For each such value, in the order of its bits.
         pub terms: [i32; 256],
-        /// One step of the second input, which has the coarser scale.
+        /// One step of the second input.
         pub step: i32,
+    }
+
+    /// The details of ADD and SUB, which bring both inputs to one fine scale.
+    pub struct Add {
+        /// Their sum on that scale.
+        pub sum: Sum,
         /// Takes the sum to the output's scale.
         pub rescale: Rescale,
         /// The output's zero point.
@@ -42,15 +50,27 @@ impl Table {
     }
 }
 
-impl Add {
-    /// The result for two values.
-    pub fn apply(&self, a: i8, b: i8) -> i8 {
-        saturate(self.rescale.apply(self.sum(a, b)), self.zero_point)
-    }
+impl Sum {
+    /// The fractional bits of a sum that is a layer's details, and so the result itself.
+    pub const BITS: u32 = 20;
 
     #[inline(always)]
-    fn sum(&self, a: i8, b: i8) -> i32 {
-        self.terms[usize::from(a as u8)] + i32::from(b) * self.step
+    fn of(&self, a: i8, b: i8) -> i32 {
+        self.terms[usize::from(a as u8)].wrapping_add(i32::from(b).wrapping_mul(self.step))
+    }
+
+    /// The result for two values.
+    #[inline(always)]
+    pub fn apply(&self, a: i8, b: i8) -> i8 {
+        saturate(self.of(a, b) >> Self::BITS, 0)
+    }
+}
+
+impl Add {
+    /// The result for two values.
+    #[inline(always)]
+    pub fn apply(&self, a: i8, b: i8) -> i8 {
+        saturate(self.rescale.apply(self.sum.of(a, b)), self.zero_point)
     }
 }
 
@@ -72,20 +92,9 @@ pub fn look_up(table: &Table, work: Work<'_>) {
 }
 
 #[inline(never)]
-pub fn add(layer: &Add, work: Work<'_>) {
-    match layer.rescale.gain() {
-        Some(gain) => combine(work, |a, b| saturate(gain.apply(layer.sum(a, b)), layer.zero_point)),
-        None => combine(work, |a, b| layer.apply(a, b)),
-    }
-}
-
-#[inline(never)]
-pub fn multiply(layer: &Multiply, work: Work<'_>) {
-    combine(work, |a, b| layer.apply(a, b));
-}
-
-#[inline(always)]
-fn combine(work: Work<'_>, operation: impl Fn(i8, i8) -> i8) {
+pub fn combine<R: Pod>(work: Work<'_>, apply: impl Fn(&R, i8, i8) -> i8) {
+    let record = work.record();
+    let operation = |a, b| apply(record, a, b);
     let (first, second) = (work.input(0), work.input(1));
     work.each_row(|y, row, _| combine_rows(row, first.row(y), second.row(y), &operation));
 }

@@ -76,8 +76,9 @@ pub fn run(model: &[u32], layer: &Layer, step: &Step, arena: &mut [i8]) {
         Kind::Average => pool::average(work.record(), work),
         Kind::Mean => pool::mean(work.record(), work),
         Kind::Table => elementwise::look_up(work.record(), work),
-        Kind::Add => elementwise::add(work.record(), work),
-        Kind::Multiply => elementwise::multiply(work.record(), work),
+        Kind::Sum => elementwise::combine(work, elementwise::Sum::apply),
+        Kind::Add => elementwise::combine(work, elementwise::Add::apply),
+        Kind::Multiply => elementwise::combine(work, elementwise::Multiply::apply),
         Kind::Softmax => softmax::run(work.record(), work),
         Kind::Copying => copy::run(work.record(), work),
     }

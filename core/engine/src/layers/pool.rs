@@ -1,5 +1,7 @@
 //! MAX_POOL_2D, AVERAGE_POOL_2D and MEAN. Padding takes no part in them.
 
+use core::ops::Range;
+
 use super::Work;
 use super::window::Window;
 use crate::format::records;
@@ -28,10 +30,10 @@ records! {
 
 /// The bytes of a row that lie under output `x`.
 #[inline(always)]
-fn under<'a>(window: &Window, line: &'a [i8], x: usize) -> &'a [i8] {
+fn under(window: &Window, x: usize) -> Range<usize> {
     let (start, left) = (x * window.stride[1] as usize, window.left as usize);
     let end = (start + window.size[1] as usize - left).min(window.width as usize);
-    &line[start.saturating_sub(left) * window.channels as usize..end * window.channels as usize]
+    start.saturating_sub(left) * window.channels as usize..end * window.channels as usize
 }
 
 fn lines<'a>(window: &Window, input: Input<'a>, y: usize) -> impl Iterator<Item = &'a [i8]> {
@@ -45,7 +47,7 @@ pub fn max(window: &Window, work: Work<'_>) {
     work.each_row(|y, row, columns| {
         largest(columns, lines(window, input, y));
         for (x, pixel) in row.chunks_mut(channels).enumerate() {
-            largest(pixel, under(window, columns, x).chunks(channels));
+            largest(pixel, columns[under(window, x)].chunks(channels));
         }
     });
 }
@@ -81,7 +83,7 @@ fn sum(window: &Window, work: Work<'_>, finish: impl Fn(i32, i32) -> i8) {
             sums.fill(0);
             let mut count = 0;
             for line in lines(window, input, y) {
-                for pixel in under(window, line, x).chunks(channels) {
+                for pixel in line[under(window, x)].chunks(channels) {
                     sums.iter_mut().zip(pixel).for_each(|(sum, &value)| *sum += i32::from(value));
                     count += 1;
                 }

@@ -3,10 +3,6 @@
 use core::ops::Range;
 
 use crate::format::records;
-use crate::memory::Input;
-
-/// The most rows in a convolution's kernel.
-pub const MAX_KERNEL_HEIGHT: usize = 16;
 
 records! {
     /// How a kernel moves over an input. Each pair is down and across.
@@ -33,11 +29,6 @@ impl Window {
     pub fn rows(&self, y: usize) -> impl Iterator<Item = usize> + use<> {
         let (top, step) = (y * self.stride[0] as usize, self.dilation[0] as usize);
         (0..self.size[0] as usize).map(move |tap| top + tap * step)
-    }
-
-    /// Puts those rows at the start of `lines`.
-    pub(crate) fn read<'a>(&self, input: &Input<'a>, y: usize, lines: &mut [&'a [i8]]) {
-        lines.iter_mut().zip(self.rows(y)).for_each(|(line, row)| *line = input.row(row));
     }
 
     /// The input's column under `tap` of output `x`. Padding has those from `width` up.

@@ -1,6 +1,6 @@
 //! Operators that take one value at a time. Where one tensor decides the result, it is a table.
 
-use detprep_engine::format::{Add, Kind, Multiply, saturate};
+use detprep_engine::format::{Add, Kind, Multiply, Sum, saturate};
 
 use super::factor::rescale;
 use super::{Lowering, Site, signed};
@@ -67,13 +67,34 @@ fn sum(lowering: &mut Lowering<'_>, site: &Site<'_>, sign: i32) -> Result<usize,
     let (factor, step) =
         (rescale(f64::from(fine.quantisation.scale) / common), coarse_sign << (SUM_BITS - 1));
     let term = |value| fine_sign * factor.apply(fine.quantisation.steps(value) << SUM_BITS);
-    let add = Add {
-        terms: std::array::from_fn(|bits| term(bits as i8) - coarse.quantisation.zero_point * step),
-        step,
-        rescale: rescale(common / (f64::from(1 << SUM_BITS) * f64::from(to.scale))),
-        zero_point: to.zero_point,
+    let terms =
+        std::array::from_fn(|bits| term(bits as i8) - coarse.quantisation.zero_point * step);
+    let factor = common / (f64::from(1 << SUM_BITS) * f64::from(to.scale));
+    let add = Add { sum: Sum { terms, step }, rescale: rescale(factor), zero_point: to.zero_point };
+    let layer = match shortcut(&add, f64::from(step) * factor) {
+        Some(sum) => (Kind::Sum, words(sum)),
+        None => (Kind::Add, words(add)),
     };
-    combine(lowering, site, [fine, coarse], (Kind::Add, words(add)), |a, b| add.apply(a, b))
+    combine(lowering, site, [fine, coarse], layer, |a, b| add.apply(a, b))
+}
+
+/// A sum that gives all of the results of `add` with a plain shift, at half of the instructions.
+///
+/// There nearly always is one, unless the scales make ties. `slope` is the output's steps for one
+/// of the second input.
+fn shortcut(add: &Add, slope: f64) -> Option<Sum> {
+    let step = (slope * f64::from(1 << Sum::BITS)).round() as i32;
+    // The least term that reaches every result. A saturated one sets no such bound.
+    let term = |bits: usize| {
+        let results = (i8::MIN..=i8::MAX).map(|b| (b, add.apply(bits as i8, b)));
+        let bounds = results.filter(|&(_, result)| result > i8::MIN);
+        let least = bounds
+            .map(|(b, result)| (i64::from(result) << Sum::BITS) - i64::from(b) * i64::from(step));
+        least.max().unwrap_or(-1 << 30) as i32
+    };
+    let sum = Sum { terms: std::array::from_fn(term), step };
+    let agrees = |a| (i8::MIN..=i8::MAX).all(|b| sum.apply(a, b) == add.apply(a, b));
+    (i8::MIN..=i8::MAX).all(agrees).then_some(sum)
 }
 
 pub(super) fn multiply(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {

@@ -1,11 +1,12 @@
 //! The operators with weights, which are packed as their loops read them.
 
 use detprep_engine::format::{
-    BLOCK, Convolution, Dense, Depthwise, Exception, GROUP, Gain, Kind, MAX_KERNEL_HEIGHT,
-    MAX_ROUNDS, Neuron, ROUND, block_starts,
+    BLOCK, Convolution, Dense, Depthwise, Exception, GROUP, Gain, Kind, MAX_KERNEL_SIDE, Neuron,
+    ROUND, SPARE_WORDS, block_starts,
 };
 
 use super::factor::rescale;
+use super::window::Placed;
 use super::{Lowering, Site};
 use crate::model::program::{Layer, Value, Words};
 use crate::model::{Refusal, require};
@@ -71,32 +72,52 @@ fn gains(
 
 /// The shape of a convolution's weights.
 fn kernel(site: &Site<'_>) -> Result<[usize; 4], Refusal> {
-    let shape = site.tensor(1)?.shape;
-    let kernel: [usize; 4] =
-        shape.try_into().map_err(|shape| format!("its weights are {shape:?}"))?;
-    require(
-        kernel[1] <= MAX_KERNEL_HEIGHT,
-        format!("a kernel of {} rows is past the limit of {MAX_KERNEL_HEIGHT}", kernel[1]),
-    )?;
-    Ok(kernel)
+    site.tensor(1)?.shape.try_into().map_err(|shape| format!("its weights are {shape:?}"))
 }
 
 pub(super) fn full(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
-    let (input, [channels, height, width, inputs]) = (lowering.operand(site, 0)?, kernel(site)?);
+    let (input, [_, height, width, inputs]) = (lowering.operand(site, 0)?, kernel(site)?);
     require(
         input.shape.last() == Some(&inputs),
         "it is grouped, or its weights are for another input",
     )?;
-    let mut filters = filters(lowering, site, &input, 0)?;
-    let padding = input.quantisation.zero_point;
-    let placed = lowering.place(
-        site,
-        &lowering.unpadded(input),
-        [height, width],
-        site.pair(4, 1)?,
-        channels,
-    )?;
+    let (filters, size) = (filters(lowering, site, &input, 0)?, [height, width]);
+    let placed =
+        lowering.place(site, &lowering.unpadded(input), size, site.pair(4, 1)?, filters.len())?;
+    let layer = pack_full(site, placed, filters)?;
+    let layer =
+        Layer { multiply_adds: (site.output.len() * height * width * inputs) as u64, ..layer };
+    let node = lowering.layer(&site.output.shape, layer)?;
+    lowering.activate(site, 3, node)
+}
 
+pub(super) fn depthwise(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+    let (mut input, [ones, height, width, channels]) = (lowering.operand(site, 0)?, kernel(site)?);
+    let inputs = input.shape.last().copied().unwrap_or(1);
+    require(ones == 1 && channels.is_multiple_of(inputs), "its weights are for another input")?;
+    let (mut filters, size) = (filters(lowering, site, &input, 3)?, [height, width]);
+    let has_own_loop = inputs >= BLOCK && height.max(width) <= MAX_KERNEL_SIDE;
+    if has_own_loop {
+        input = lowering.repeat_channels(input, channels / inputs)?;
+    } else {
+        // As a full convolution, in which a filter has zeros for all other channels.
+        lowering.spend(0, site.tensor(1)?.len() * inputs)?;
+        for (channel, filter) in filters.iter_mut().enumerate() {
+            let own = channel / (channels / inputs);
+            let spread =
+                |&weight: &i8| (0..inputs).map(move |other| weight * i8::from(other == own));
+            filter.weights = filter.weights.iter().flat_map(spread).collect();
+        }
+    }
+    let placed =
+        lowering.place(site, &lowering.unpadded(input), size, site.pair(5, 1)?, channels)?;
+    let layer = if has_own_loop { pack_depthwise } else { pack_full }(site, placed, filters)?;
+    let layer = Layer { multiply_adds: (site.output.len() * height * width) as u64, ..layer };
+    let node = lowering.layer(&site.output.shape, layer)?;
+    lowering.activate(site, 4, node)
+}
+
+fn pack_full(site: &Site<'_>, placed: Placed, mut filters: Vec<Filter>) -> Result<Layer, Refusal> {
     let (gains, exceptions) = gains(&mut filters, |_| false);
     let mut packed = Vec::new();
     for (filter, gain) in filters.iter().zip(gains) {
@@ -104,47 +125,31 @@ pub(super) fn full(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize
         packed.extend(bytemuck::pod_collect_to_vec::<i8, i32>(&filter.weights));
         packed.extend(bytemuck::cast::<_, [i32; 2]>(gain));
     }
-    let (mut words, depth) = (Words::new(), height * width * inputs);
+    packed.extend([0; SPARE_WORDS]);
+    let (mut words, depth) = (Words::new(), filters[0].weights.len());
     let convolution = Convolution {
         window: placed.window,
         depth: depth.next_multiple_of(4) as u32,
-        channels: channels as u32,
-        padding,
+        channels: filters.len() as u32,
+        is_pointwise: (placed.is_pointwise() && depth.is_multiple_of(4)).into(),
+        padding: placed.padding,
         zero_point: site.quantisation()?.zero_point,
         filters: words.push(&packed),
         exceptions: words.push(&exceptions),
     };
     let columns = site.output.shape[2];
     let fills_groups = |rows: &usize| columns >= WIDE || (rows * columns).is_multiple_of(GROUP);
-    let layer = Layer {
-        row_multiple: (1..GROUP).find(fills_groups).unwrap_or(GROUP),
-        multiply_adds: (site.output.len() * depth) as u64,
-        ..placed.layer(Kind::Convolution, words.finish(convolution), convolution.scratch_bytes())
-    };
-    let node = lowering.layer(&site.output.shape, layer)?;
-    lowering.activate(site, 3, node)
+    let layer =
+        placed.layer(Kind::Convolution, words.finish(convolution), convolution.scratch_bytes());
+    Ok(Layer { row_multiple: (1..GROUP).find(fills_groups).unwrap_or(GROUP), ..layer })
 }
 
-pub(super) fn depthwise(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
-    let (input, [ones, height, width, channels]) = (lowering.operand(site, 0)?, kernel(site)?);
-    let inputs = input.shape.last().copied().unwrap_or(1);
-    require(ones == 1 && channels.is_multiple_of(inputs), "its weights are for another input")?;
-    let rounds = (height * width).div_ceil(ROUND);
-    require(
-        rounds <= MAX_ROUNDS,
-        format!("a kernel of {height}x{width} is past the limit of {} taps", MAX_ROUNDS * ROUND),
-    )?;
-    let mut filters = filters(lowering, site, &input, 3)?;
-    let padding = input.quantisation.zero_point;
-    let input = lowering.repeat_channels(input, channels / inputs)?;
-    let placed = lowering.place(
-        site,
-        &lowering.unpadded(input),
-        [height, width],
-        site.pair(5, 1)?,
-        channels,
-    )?;
-
+fn pack_depthwise(
+    site: &Site<'_>,
+    placed: Placed,
+    mut filters: Vec<Filter>,
+) -> Result<Layer, Refusal> {
+    let rounds = filters[0].weights.len().div_ceil(ROUND);
     // Helium adds a pair's products in 16 bits, which only this pair overflows.
     let overflows = |weights: &[i8]| weights.windows(2).any(|pair| pair == [i8::MIN; 2]);
     let (gains, exceptions) = gains(&mut filters, overflows);
@@ -168,27 +173,21 @@ pub(super) fn depthwise(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<
             .collect::<Vec<_>>()
     };
     let mut blocks: Vec<[i32; BLOCK]> = Vec::new();
-    for start in block_starts(channels) {
-        let columns: [_; BLOCK] =
-            std::array::from_fn(|lane| column((start + lane).min(channels - 1)));
+    for start in block_starts(filters.len()) {
+        let columns: [_; BLOCK] = std::array::from_fn(|lane| column(start + lane));
         blocks
             .extend((0..columns[0].len()).map(|row| columns.each_ref().map(|column| column[row])));
     }
     let mut words = Words::new();
     let depthwise = Depthwise {
         window: placed.window,
-        padding,
+        padding: placed.padding,
         zero_point: site.quantisation()?.zero_point,
         blocks: words.push(&blocks),
         exceptions: words.push(&exceptions),
     };
     let scratch_bytes = depthwise.scratch_bytes(site.output.shape[2]);
-    let layer = Layer {
-        multiply_adds: (site.output.len() * height * width) as u64,
-        ..placed.layer(Kind::Depthwise, words.finish(depthwise), scratch_bytes)
-    };
-    let node = lowering.layer(&site.output.shape, layer)?;
-    lowering.activate(site, 4, node)
+    Ok(placed.layer(Kind::Depthwise, words.finish(depthwise), scratch_bytes))
 }
 
 pub(super) fn dense(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {

@@ -21,6 +21,9 @@ pub(super) struct Padded {
 /// A window, and the rows that it reads.
 pub(super) struct Placed {
     pub window: Window,
+    /// What the padding holds.
+    pub padding: i32,
+    is_padded: bool,
     reads: Reads,
 }
 
@@ -101,11 +104,21 @@ impl Lowering<'_> {
             offsets: (0..padded_rows).map(offset).collect(),
             bytes,
         };
-        Ok(Placed { window, reads })
+        Ok(Placed {
+            window,
+            padding: input.image.quantisation.zero_point,
+            is_padded: input.shape != input.image.shape,
+            reads,
+        })
     }
 }
 
 impl Placed {
+    /// Whether each output reads the pixel in its own place, and no other.
+    pub fn is_pointwise(&self) -> bool {
+        [self.window.size, self.window.stride] == [[1, 1]; 2] && !self.is_padded
+    }
+
     pub fn layer(self, kind: Kind, details: Vec<u32>, scratch_bytes: usize) -> Layer {
         Layer {
             window: Some(self.window),

@@ -1,104 +1,10 @@
-//! The loops for Cortex-M55 and M85.
-//!
-//! Rust has no operands for Helium's registers, so the code names them, and either saves the d
-//! registers that they overlap or declares them as clobbered.
-#![allow(unsafe_code)]
+//! A run of a depthwise convolution.
 
 use core::arch::asm;
-use core::mem::{MaybeUninit, offset_of};
+use core::mem::MaybeUninit;
 
-use super::{Filters, Run, scalar};
-use crate::format::{BLOCK, GROUP, block_starts};
-
-#[repr(C)]
-struct Product {
-    /// What r0 to r7 and lr hold at the start of a filter: a sum and a patch four times, and the
-    /// depth.
-    registers: [usize; 2 * GROUP + 1],
-    places: [usize; GROUP],
-    zero_point: i32,
-    filters_end: *const i32,
-}
-
-#[inline(always)]
-pub fn multiply(filters: &mut Filters<'_>, patches: [&[i8]; GROUP], output: &mut [i8]) {
-    let [a, b, c, d] = patches.map(|patch| patch.as_ptr().expose_provenance());
-    let (depth, words) = (filters.depth, filters.words.as_ptr_range());
-    let product = Product {
-        registers: [0, a, 0, b, 0, c, 0, d, depth],
-        places: filters.places(patches, output),
-        zero_point: filters.zero_point(),
-        filters_end: words.end,
-    };
-    let overshoot = depth.next_multiple_of(16) - depth;
-    // SAFETY: `Filters` has checked the sizes of the filters, the patches and `output`.
-    unsafe { multiply_group(words.start, &product, overshoot, output.as_mut_ptr()) }
-}
-
-/// Runs each filter over the four patches, sixteen products to an instruction.
-#[inline(never)]
-unsafe fn multiply_group(
-    filters: *const i32,
-    product: &Product,
-    overshoot: usize,
-    output: *mut i8,
-) {
-    // SAFETY: the caller has checked the sizes, and the registers that a call keeps are saved.
-    unsafe {
-        asm!(
-            "push {{r4-r11, lr}}",
-            "mov r8, r0",
-            "mov r9, r1",
-            "mov r10, r2",
-            "mov r11, r3",
-            "vldrw.u32 q3, [r9, #{places}]",
-            "2:",
-            "ldr r12, [r8], #4",
-            "ldm r9, {{r0-r7, lr}}",
-            "dlstp.8 lr, lr",
-            "3:",
-            "vldrb.u8 q0, [r8], #16",
-            "vldrb.u8 q1, [r1], #16",
-            "vmlava.s8 r0, q0, q1",
-            "vldrb.u8 q1, [r3], #16",
-            "vmlava.s8 r2, q0, q1",
-            "vldrb.u8 q1, [r5], #16",
-            "vmlava.s8 r4, q0, q1",
-            "vldrb.u8 q1, [r7], #16",
-            "vmlava.s8 r6, q0, q1",
-            "letp lr, 3b",
-            "vmov q0[2], q0[0], r0, r4",
-            "vmov q0[3], q0[1], r2, r6",
-            "vadd.i32 q0, q0, r12",
-            "sub r8, r10",
-            "ldm r8!, {{r0, r1}}",
-            "ldrd r2, r3, [r9, #{zero_point}]",
-            // These multiplications double, so they take half of each part of the gain.
-            "lsrs r0, #1",
-            "lsrs r1, #1",
-            "vshr.s32 q1, q0, #31",
-            "vqrdmlah.s32 q1, q0, r0",
-            "vqrdmulh.s32 q1, q1, r1",
-            "vadd.i32 q1, q1, r2",
-            "vqmovnb.s32 q1, q1",
-            "vqmovnb.s16 q1, q1",
-            "vstrb.32 q1, [r11, q3]",
-            "add r11, #1",
-            "cmp r8, r3",
-            "bne 2b",
-            "pop {{r4-r11, lr}}",
-            places = const offset_of!(Product, places),
-            zero_point = const offset_of!(Product, zero_point),
-            inout("r0") filters => _,
-            inout("r1") product => _,
-            inout("r2") overshoot => _,
-            inout("r3") output => _,
-            out("r12") _,
-            out("d0") _, out("d1") _, out("d2") _, out("d3") _,
-            out("d4") _, out("d5") _, out("d6") _, out("d7") _,
-        );
-    }
-}
+use crate::backend::{Run, keeps_negatives};
+use crate::format::{BLOCK, block_starts};
 
 #[repr(C)]
 struct Sweep {
@@ -113,9 +19,7 @@ struct Sweep {
 #[inline(always)]
 pub fn depthwise(run: &Run<'_>, output: &mut [i8]) {
     let &Run { zero_point, pixels, step, channels, .. } = run;
-    if channels < BLOCK {
-        return scalar::depthwise(run, output);
-    }
+    let sweep_block = if keeps_negatives(zero_point) { sweep_block::<1> } else { sweep_block::<0> };
     let mut table = [MaybeUninit::uninit(); _];
     let taps = run.addresses(output, &mut table);
     let sweep = Sweep { taps: taps.start, taps_end: taps.end, zero_point, pixels, step, channels };
@@ -129,7 +33,7 @@ pub fn depthwise(run: &Run<'_>, output: &mut [i8]) {
 ///
 /// q0 and q1 sum the first pixel's even and odd channels, and q2 and q3 the second's.
 #[inline(never)]
-unsafe fn sweep_block(
+unsafe fn sweep_block<const NEGATIVES: u8>(
     sweep: &Sweep,
     block: *const [i32; BLOCK],
     offset: usize,
@@ -212,10 +116,12 @@ unsafe fn sweep_block(
             "vqrdmulh.s32 q1, q1, q5",
             "vqrdmulh.s32 q2, q2, q4",
             "vqrdmulh.s32 q3, q3, q5",
+            ".if {negatives}",
             ".irp sum, q0, q1, q2, q3",
             "vshr.s32 q6, \\sum, #31",
             "vadd.i32 \\sum, \\sum, q6",
             ".endr",
+            ".endif",
             next_row!(),
             "vrmulh.s32 q0, q0, q4",
             "vrmulh.s32 q1, q1, q5",
@@ -236,6 +142,7 @@ unsafe fn sweep_block(
             "bgt 2b",
             "vpop {{d8-d15}}",
             "pop {{r4-r11, lr}}",
+            negatives = const NEGATIVES,
             inout("r0") sweep => _,
             inout("r1") block => _,
             inout("r2") offset => _,
@@ -243,28 +150,6 @@ unsafe fn sweep_block(
             out("r12") _,
             out("d0") _, out("d1") _, out("d2") _, out("d3") _,
             out("d4") _, out("d5") _, out("d6") _, out("d7") _,
-        );
-    }
-}
-
-/// The compiler's own `memcpy` takes longer to start than most runs of a patch take in all.
-#[inline(always)]
-pub fn copy(to: &mut [i8], from: &[i8]) {
-    assert!(to.len() == from.len());
-    // SAFETY: the loop's predicate keeps it to that many bytes.
-    unsafe {
-        asm!(
-            "wlstp.8 lr, {length}, 3f",
-            "2:",
-            "vldrb.u8 q0, [{from}], #16",
-            "vstrb.8 q0, [{to}], #16",
-            "letp lr, 2b",
-            "3:",
-            to = inout(reg) to.as_mut_ptr() => _,
-            from = inout(reg) from.as_ptr() => _,
-            length = in(reg) from.len(),
-            out("lr") _, out("d0") _, out("d1") _,
-            options(nostack),
         );
     }
 }
