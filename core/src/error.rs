@@ -24,6 +24,12 @@ pub enum Error {
     /// The quantisation scale is not positive and finite.
     #[error("the quantisation scale must be positive and finite")]
     BadScale,
+    /// The recipe's region is empty, or reaches outside the source of this size.
+    #[error("the region is empty or reaches outside the {0} frame")]
+    BadRegion(Size),
+    /// A Bayer frame of this size has no pixel with all its neighbours.
+    #[error("the Bayer frame is {0}, and it must be at least 3x3")]
+    SmallMosaic(Size),
     /// The crop is empty, or reaches outside the resized image of this size.
     #[error("the crop is empty or reaches outside the {0} resized image")]
     BadCrop(Size),
@@ -42,7 +48,7 @@ pub enum Error {
     )]
     TensorTooLarge(Size),
     /// The plan or format is not one for [`Kernel::compact`](crate::Kernel::compact).
-    #[error("a compact kernel only resizes colour with the 8-bit filter, to NHWC bytes")]
+    #[error("a compact kernel only resizes with the 8-bit filter, to bytes")]
     NotCompact,
     /// The scratch buffer is short.
     #[error("the scratch buffer is short: {needed} bytes are needed")]

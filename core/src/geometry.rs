@@ -49,6 +49,25 @@ pub struct Rect {
     pub size: Size,
 }
 
+impl Rect {
+    /// All of an image of this size.
+    pub const fn of(size: Size) -> Self {
+        Self { x: 0, y: 0, size }
+    }
+
+    /// Whether it has a pixel, and none outside an image of this size.
+    pub const fn is_window_of(self, image: Size) -> bool {
+        let Self { x, y, size } = self;
+        let far_corner = Size::new(x.saturating_add(size.width), y.saturating_add(size.height));
+        size.area() > 0 && image.holds(far_corner)
+    }
+
+    /// A window of `size` in the middle of `outer`, with an odd pixel at the bottom or right.
+    pub(crate) const fn centered(size: Size, outer: Size) -> Self {
+        Self { x: (outer.width - size.width) / 2, y: (outer.height - size.height) / 2, size }
+    }
+}
+
 /// A box in continuous, half-open pixel coordinates: the first pixel is `0..1` on both axes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]

@@ -2,7 +2,7 @@
 //!
 //! There are three layers:
 //!
-//! 1. A [`Recipe`] is plain data: the size rule, filter, normalisation, layout and padding.
+//! 1. A [`Recipe`] is plain data: the region, turn, size rule, filter, normalisation, layout and padding.
 //! 2. A [`Plan`] is a recipe applied to one source size. It is checked once, gives the buffer
 //!    sizes, and maps boxes to the tensor and back. It can be made at compile time.
 //! 3. A [`Kernel`] runs a plan in one pass over the caller's buffers, on a whole frame or on rows
@@ -53,8 +53,7 @@
 //! | `jpeg` | JPEG frames. It needs `alloc`. |
 //! | `defmt`, `serde` | Those crates' traits on the public types. |
 //!
-//! `dsp` and `helium` do nothing on other targets. They speed up [`Filter::BilinearU8`] from a
-//! colour format to three channels of bytes in [`Layout::Nhwc`].
+//! `dsp` and `helium` do nothing on other targets. They speed up [`Filter::BilinearU8`] into bytes.
 #![no_std]
 
 mod axis;
@@ -72,11 +71,12 @@ mod plan;
 mod recipe;
 mod rows;
 mod sizing;
+mod turn;
 
 pub use axis::Axis;
 pub use backend::Backend;
 pub use error::Error;
-pub use format::{PixelFormat, YuvRange};
+pub use format::{BayerOrder, PixelFormat, YuvRange};
 pub use geometry::{BBox, Rect, Size};
 pub use kernel::{Kernel, Sample};
 pub use plan::{MAX_SIDE, MAX_TENSOR_BYTES, Plan, View};
@@ -85,3 +85,4 @@ pub use recipe::{
     Rounding,
 };
 pub use rows::Rows;
+pub use turn::Turn;

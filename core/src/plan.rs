@@ -2,7 +2,7 @@
 
 use crate::recipe::is_valid;
 use crate::sizing::{Scaled, scaled};
-use crate::{Anchor, BBox, Error, Grid, Recipe, Rect, Size};
+use crate::{Anchor, BBox, Error, Grid, Recipe, Rect, Size, Turn};
 
 /// The longest side of a source or a tensor, in pixels.
 pub const MAX_SIDE: u32 = 65_535;
@@ -15,9 +15,9 @@ pub const MAX_TENSOR_BYTES: u64 = 1 << 30;
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct View {
-    /// Mirrors the source left to right, before resizing.
+    /// Mirrors the upright image left to right.
     pub flip: bool,
-    /// The window of the resized image to keep.
+    /// The window of the resized image to keep, in place of what the size rule keeps.
     pub crop: Option<Rect>,
     /// The size to pad to in place of the recipe's, such as a batch's.
     pub canvas: Option<Size>,
@@ -37,7 +37,7 @@ pub struct Plan {
     flip: bool,
     crop: Rect,
     canvas: Size,
-    region: Option<BBox>,
+    shown: Option<BBox>,
 }
 
 impl Plan {
@@ -54,17 +54,18 @@ impl Plan {
         if !is_valid(source) {
             return Err(Error::BadSource(source));
         }
+        if !recipe.window(source).is_window_of(source) {
+            return Err(Error::BadRegion(source));
+        }
         let resized = scaled(recipe, source);
         let crop = match view.crop {
             Some(crop) => crop,
-            None => Rect { x: 0, y: 0, size: resized.size },
+            None => recipe.kept(resized.size),
         };
-        let content = crop.size;
-        let far_corner =
-            Size::new(crop.x.saturating_add(content.width), crop.y.saturating_add(content.height));
-        if content.area() == 0 || !resized.size.holds(far_corner) {
+        if !crop.is_window_of(resized.size) {
             return Err(Error::BadCrop(resized.size));
         }
+        let content = crop.size;
         let canvas = match view.canvas {
             Some(canvas) => canvas,
             None => recipe.canvas.around(content),
@@ -76,31 +77,70 @@ impl Plan {
         if !is_valid(canvas) || canvas.area() * pixel_bytes > MAX_TENSOR_BYTES {
             return Err(Error::TensorTooLarge(canvas));
         }
-        Ok(Self { recipe: *recipe, source, resized, flip: view.flip, crop, canvas, region: None })
+        Ok(Self { recipe: *recipe, source, resized, flip: view.flip, crop, canvas, shown: None })
     }
 
     /// This plan with its resized image showing `region` of the source, and not all of it.
     ///
-    /// The region need not lie on whole pixels. Past the source's edge, the edge pixels go on.
+    /// Unlike [`Recipe::region`], this leaves the sizes as they are, and need not lie on whole
+    /// pixels. Past the edge of what is read, the edge pixels go on.
     pub const fn showing(self, region: BBox) -> Result<Self, Error> {
         const REACH: f32 = 2.0 * MAX_SIDE as f32;
         let BBox { x1, y1, x2, y2 } = region;
         if !(-REACH <= x1 && x1 < x2 && x2 <= REACH && -REACH <= y1 && y1 < y2 && y2 <= REACH) {
             return Err(Error::BadCrop(self.source));
         }
-        Ok(Self { region: Some(region), resized: Scaled { scale: None, ..self.resized }, ..self })
+        Ok(Self { shown: Some(region), resized: Scaled { scale: None, ..self.resized }, ..self })
+    }
+
+    /// The plan with the same sizes and boxes for a source that is already upright.
+    pub const fn upright(&self) -> Self {
+        let (turn, frame) = (self.recipe.turn, self.source);
+        let mut upright = Self { source: turn.size(frame), ..*self };
+        upright.recipe.turn = Turn::None;
+        if let Some(region) = self.recipe.region {
+            upright.recipe.region = Some(turn.rect(region, frame));
+        }
+        if let Some(shown) = self.shown {
+            upright.shown = Some(turn.bbox(shown, frame));
+        }
+        upright
     }
 
     /// The part of the source that the resized image shows.
     pub const fn region(&self) -> BBox {
-        match self.region {
-            Some(region) => region,
-            None => BBox::new(0.0, 0.0, self.source.width as f32, self.source.height as f32),
+        let Rect { x, y, size } = self.window();
+        match self.shown {
+            Some(shown) => shown,
+            None => {
+                BBox::new(x as f32, y as f32, (x + size.width) as f32, (y + size.height) as f32)
+            }
         }
     }
 
+    /// The part of the source that is read.
+    pub(crate) const fn window(&self) -> Rect {
+        self.recipe.window(self.source)
+    }
+
+    /// Whether the resized image shows just that.
     pub(crate) const fn shows_all(&self) -> bool {
-        self.region.is_none()
+        self.shown.is_none()
+    }
+
+    pub(crate) const fn is_turned(&self) -> bool {
+        !matches!(self.recipe.turn, Turn::None)
+    }
+
+    /// Whether the tensor's x and y each run against the source.
+    pub(crate) const fn mirrors(&self) -> [bool; 2] {
+        let [x, y] = self.recipe.turn.reverses();
+        [x != self.flip, y]
+    }
+
+    /// The content's size as the source lies: a kernel makes it so, and turns it as it stores it.
+    pub(crate) const fn made(&self) -> Size {
+        self.recipe.turn.size(self.crop.size)
     }
 
     /// The recipe.
@@ -108,7 +148,7 @@ impl Plan {
         &self.recipe
     }
 
-    /// The source's size.
+    /// The source's size, as its rows arrive.
     pub const fn source(&self) -> Size {
         self.source
     }
@@ -118,7 +158,7 @@ impl Plan {
         self.resized.size
     }
 
-    /// Whether the source is mirrored.
+    /// Whether the upright image is mirrored.
     pub const fn flipped(&self) -> bool {
         self.flip
     }
@@ -135,14 +175,9 @@ impl Plan {
 
     /// Where the image lies on the canvas.
     pub const fn content(&self) -> Rect {
-        let size = self.crop.size;
         match self.recipe.anchor {
-            Anchor::TopLeft => Rect { x: 0, y: 0, size },
-            Anchor::Center => Rect {
-                x: (self.canvas.width - size.width) / 2,
-                y: (self.canvas.height - size.height) / 2,
-                size,
-            },
+            Anchor::TopLeft => Rect::of(self.crop.size),
+            Anchor::Center => Rect::centered(self.crop.size, self.canvas),
         }
     }
 
@@ -154,18 +189,21 @@ impl Plan {
         }
     }
 
-    /// The scales of x and y on the recipe's [`Grid`].
+    /// The scales of the tensor's x and y on the recipe's [`Grid`].
     pub const fn axis_scales(&self) -> [f64; 2] {
-        match (self.recipe.grid, self.resized.scale) {
-            (Grid::Scale, Some(scale)) => [scale; 2],
-            _ => {
+        match self.nominal_scale() {
+            Some(scale) => [scale; 2],
+            None => {
                 let BBox { x1, y1, x2, y2 } = self.region();
-                [
-                    self.resized.size.width as f64 / (x2 as f64 - x1 as f64),
-                    self.resized.size.height as f64 / (y2 as f64 - y1 as f64),
-                ]
+                let [x, y] = self.recipe.turn.pair([x2 as f64 - x1 as f64, y2 as f64 - y1 as f64]);
+                [self.resized.size.width as f64 / x, self.resized.size.height as f64 / y]
             }
         }
+    }
+
+    /// The size rule's scale, if the grid follows that.
+    pub(crate) const fn nominal_scale(&self) -> Option<f64> {
+        if matches!(self.recipe.grid, Grid::Scale) { self.resized.scale } else { None }
     }
 
     /// The source pixels from one resized pixel to the next, on x and y.
@@ -176,9 +214,8 @@ impl Plan {
 
     /// Whether the pixels are copied and not resampled, whatever the scale.
     pub const fn keeps_size(&self) -> bool {
-        self.shows_all()
-            && self.source.holds(self.resized.size)
-            && self.resized.size.holds(self.source)
+        let (before, after) = (self.recipe.turn.size(self.window().size), self.resized.size);
+        self.shows_all() && before.holds(after) && after.holds(before)
     }
 
     /// The number of elements in the tensor.

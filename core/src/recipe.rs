@@ -1,12 +1,19 @@
 //! What to do to an image, as plain data.
 
-use crate::{Error, MAX_SIDE, Size};
+use crate::{Error, MAX_SIDE, Rect, Size, Turn};
 
 /// Every choice between a source's pixels and a network's input.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Recipe {
+    /// The part of the source to take, in its own pixels before any turn. All that follows treats
+    /// it as the whole image, but boxes stay in the source's pixels.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub region: Option<Rect>,
+    /// What sets the source upright. Every size below is of the upright image.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub turn: Turn,
     /// The size to aim for.
     pub resize: Resize,
     /// How that size becomes whole pixels.
@@ -38,6 +45,8 @@ pub struct Recipe {
 impl Recipe {
     /// RGB levels as NCHW floats, with no resizing or padding: a base for other recipes.
     pub const PLAIN: Self = Self {
+        region: None,
+        turn: Turn::None,
         resize: Resize::None,
         rounding: Rounding::HalfEven,
         grid: Grid::Sizes,
@@ -59,7 +68,7 @@ impl Recipe {
             Resize::None => true,
             Resize::ShortSide { short, max_long: None } => is_valid(Size::new(short, short)),
             Resize::ShortSide { short, max_long: Some(long) } => is_valid(Size::new(short, long)),
-            Resize::Fit(size) | Resize::Exact(size) => is_valid(size),
+            Resize::Fit(size) | Resize::Exact(size) | Resize::Cover(size) => is_valid(size),
         };
         let canvas_is_valid = match self.canvas {
             Canvas::Multiple(side) => is_valid(Size::new(side, side)),
@@ -112,6 +121,8 @@ pub enum Resize {
     Fit(Size),
     /// Stretches to this size.
     Exact(Size),
+    /// Keeps the aspect ratio, as small as covers this size, and keeps that much of the centre.
+    Cover(Size),
 }
 
 /// Declares enums without data, which a recipe file names in kebab case.

@@ -11,12 +11,12 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    /// Rows with no gap between them. For NV12, a whole frame with the chroma after the luma.
+    /// Rows with no gap between them. For NV12 and NV21, a whole frame with the chroma after the luma.
     pub const fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, chroma: None, stride: None }
     }
 
-    /// NV12 luma rows, and the chroma rows that cover them.
+    /// Luma rows of NV12 or NV21, and the chroma rows that cover them.
     pub const fn with_chroma(luma: &'a [u8], chroma: &'a [u8]) -> Self {
         Self { bytes: luma, chroma: Some(chroma), stride: None }
     }

@@ -1,7 +1,7 @@
 //! The resized size. Each rule keeps its framework's order of f64 operations, since another order
 //! is a pixel off on some sizes.
 
-use crate::{Recipe, Resize, Rounding, Size};
+use crate::{Recipe, Rect, Resize, Rounding, Size};
 
 /// A resized size, and the scale that it was rounded from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -12,13 +12,36 @@ pub(crate) struct Scaled {
 }
 
 impl Recipe {
-    /// The size that `source` is resized to, before any crop or padding.
+    /// The size that `source`, or the region of it, is turned and resized to, before any crop or
+    /// padding.
     pub const fn resized(&self, source: Size) -> Size {
         scaled(self, source).size
+    }
+
+    /// The size of what the size rule keeps of that, before any padding.
+    pub const fn content(&self, source: Size) -> Size {
+        self.kept(self.resized(source)).size
+    }
+
+    /// The window that the size rule keeps of a `resized` image.
+    pub(crate) const fn kept(&self, resized: Size) -> Rect {
+        match self.resize {
+            Resize::Cover(size) => Rect::centered(size, resized),
+            _ => Rect::of(resized),
+        }
+    }
+
+    /// The part of `source` that is read.
+    pub(crate) const fn window(&self, source: Size) -> Rect {
+        match self.region {
+            Some(region) => region,
+            None => Rect::of(source),
+        }
     }
 }
 
 pub(crate) const fn scaled(recipe: &Recipe, source: Size) -> Scaled {
+    let source = recipe.turn.size(recipe.window(source).size);
     let (width, height) = (source.width as f64, source.height as f64);
     let rounding = recipe.rounding;
     match recipe.resize {
@@ -27,6 +50,14 @@ pub(crate) const fn scaled(recipe: &Recipe, source: Size) -> Scaled {
         Resize::Fit(limit) => {
             let scale = (limit.width as f64 / width).min(limit.height as f64 / height);
             let size = Size::new(whole(width * scale, rounding), whole(height * scale, rounding));
+            Scaled { size, scale: Some(scale) }
+        }
+        Resize::Cover(least) => {
+            let scale = (least.width as f64 / width).max(least.height as f64 / height);
+            // The side that sets the scale can come out a hair short, and be rounded down.
+            let width = (width * scale).max(least.width as f64);
+            let height = (height * scale).max(least.height as f64);
+            let size = Size::new(whole(width, rounding), whole(height, rounding));
             Scaled { size, scale: Some(scale) }
         }
         Resize::ShortSide { short, max_long } => {

@@ -31,7 +31,7 @@ fn push_in_groups(
         let end = (first + group).min(height);
         let strip = &luma[first * stride..end * stride];
         let rows = match format {
-            PixelFormat::Nv12(_) => {
+            PixelFormat::Nv12(_) | PixelFormat::Nv21(_) => {
                 Rows::with_chroma(strip, &chroma[first / 2 * stride..end.div_ceil(2) * stride])
             }
             _ => Rows::new(strip),
@@ -66,7 +66,7 @@ proptest! {
 
     #[test]
     fn back_ends_and_row_groupings_give_the_same_bytes(
-        plan in plan(), format in format(), groups in prop::collection::vec(0..20_usize, 1..5), seed: u64,
+        (plan, format) in with_format(plan()), groups in prop::collection::vec(0..20_usize, 1..5), seed: u64,
     ) {
         assert_all_ways_agree(&plan, format, &groups, seed);
     }
@@ -84,14 +84,14 @@ proptest! {
     }
 
     #[test]
-    fn a_crop_is_a_window_of_the_whole(plan in plan(), format in format(), seed: u64) {
+    fn a_crop_is_a_window_of_the_whole((plan, format) in with_format(plan()), seed: u64) {
         let recipe = Recipe { layout: Layout::Nhwc, canvas: Canvas::Multiple(1), ..*plan.recipe() };
         let frame = noise(format.frame_bytes(plan.source()), seed);
         let run = |crop| {
             let plan = Plan::with_view(&recipe, plan.source(), View { flip: plan.flipped(), crop, canvas: None });
             tensor(&plan.unwrap(), format, &frame, Backend::best(), seed)
         };
-        let (whole, Rect { x, y, size }) = (run(None), plan.crop());
+        let (whole, Rect { x, y, size }) = (run(Some(Rect::of(plan.resized()))), plan.crop());
         let pixel = recipe.channels.count() * recipe.element.bytes();
         let rows = whole.chunks(plan.resized().width as usize * pixel).skip(y as usize).take(size.height as usize);
         let window = rows.flat_map(|row| &row[x as usize * pixel..][..size.width as usize * pixel]);
@@ -115,21 +115,23 @@ proptest! {
 
     #[test]
     fn any_region_gives_the_same_bytes_on_every_back_end(
-        plan in plan(), format in format(), corner in [-9.0..90.0_f32, -9.0..90.0_f32], extent in [0.01..200.0_f32, 0.01..200.0_f32], seed: u64,
+        (plan, format) in with_format(plan()), corner in [-9.0..90.0_f32, -9.0..90.0_f32], extent in [0.01..200.0_f32, 0.01..200.0_f32], seed: u64,
     ) {
         let region = BBox::new(corner[0], corner[1], corner[0] + extent[0], corner[1] + extent[1]);
         assert_all_ways_agree(&plan.showing(region).unwrap(), format, &[3], seed);
     }
 
     #[test]
-    fn boxes_go_there_and_back(recipe in recipe(), source in size(3000), flip: bool, shares in [0.0..1.0_f32, 0.0..1.0_f32, 0.0..1.0_f32, 0.0..1.0_f32]) {
+    fn boxes_go_there_and_back(recipe in recipe(), turn in turn(), source in size(3000), flip: bool, shares in [0.0..1.0_f32, 0.0..1.0_f32, 0.0..1.0_f32, 0.0..1.0_f32]) {
         // At least a pixel wide, since inclusive corners cannot hold less.
         let span = |length: u32, start: f32, extent: f32| {
             let start = start * (length - 1) as f32;
             (start, start + 1.0 + extent * ((length - 1) as f32 - start))
         };
         let ((x1, x2), (y1, y2)) = (span(source.width, shares[0], shares[1]), span(source.height, shares[2], shares[3]));
-        let plan = Plan::with_view(&recipe, source, View { flip, ..View::WHOLE }).unwrap();
+        let recipe = Recipe { turn, ..recipe };
+        let crop = matches!(recipe.resize, Resize::Cover(_)).then(|| Rect::of(recipe.resized(source)));
+        let Ok(plan) = Plan::with_view(&recipe, source, View { flip, crop, canvas: None }) else { return Ok(()) };
         let back = plan.to_source(plan.to_tensor(BBox::new(x1, y1, x2, y2)).unwrap());
         // An f32 holds 24 bits of a position on the canvas.
         let canvas = f64::from(plan.canvas().width.max(plan.canvas().height));
@@ -143,15 +145,17 @@ proptest! {
     #[test]
     fn wild_sizes_never_panic(recipe in recipe(), format in format(), sides in prop::array::uniform10(
         prop_oneof![0..4_u32, 0..70_000_u32, Just(MAX_SIDE), Just(u32::MAX), any::<u32>()],
-    ), cropped: bool) {
+    ), turn in turn(), cropped: bool, has_region: bool) {
         let size = |at: usize| Size::new(sides[at], sides[at + 1]);
         let crop = cropped.then_some(Rect { x: sides[2], y: sides[3], size: size(4) });
-        for resize in [Resize::ShortSide { short: sides[6], max_long: None }, Resize::Fit(size(6)), Resize::Exact(size(6))] {
-            let recipe = Recipe { resize, canvas: Canvas::Multiple(sides[8]), ..recipe };
+        let region = has_region.then_some(Rect { x: sides[9], y: sides[2], size: size(3) });
+        for resize in [Resize::ShortSide { short: sides[6], max_long: None }, Resize::Fit(size(6)), Resize::Exact(size(6)), Resize::Cover(size(6))] {
+            let recipe = Recipe { resize, canvas: Canvas::Multiple(sides[8]), turn, region, ..recipe };
             if let Ok(plan) = Plan::with_view(&recipe, size(0), View { flip: true, crop, canvas: None }) {
                 prop_assert!(plan.tensor_bytes() as u64 <= MAX_TENSOR_BYTES);
                 let needed = plan.scratch_bytes(format);
-                prop_assert_eq!(Kernel::new(&plan, format, &mut []).err(), Some(Error::ShortScratch { needed }));
+                let error = Kernel::new(&plan, format, &mut []).err();
+                prop_assert!([Error::ShortScratch { needed }, Error::SmallMosaic(size(0))].map(Some).contains(&error), "{:?}", error);
             }
         }
     }
@@ -194,11 +198,12 @@ proptest! {
     /// With `simd`, every other kernel runs the stages, so this sets the two passes side by side.
     #[cfg(feature = "simd")]
     #[test]
-    fn a_compact_kernel_gives_the_same_bytes_or_refuses(plan in plan(), format in format(), seed: u64) {
+    fn a_compact_kernel_gives_the_same_bytes_or_refuses((plan, format) in with_format(plan()), seed: u64) {
         let recipe = plan.recipe();
-        let is_served = (recipe.filter, recipe.layout) == (Filter::BilinearU8, Layout::Nhwc)
-            && recipe.channels != Channels::Gray && recipe.element != Element::F32
-            && format != PixelFormat::Gray8 && !plan.keeps_size() && plan.source().width > 1;
+        let least_width = if matches!(format, PixelFormat::Bayer8(_)) { 4 } else { 2 };
+        let is_served = recipe.filter == Filter::BilinearU8 && recipe.element != Element::F32
+            && !plan.keeps_size() && plan.source().width >= least_width
+            && Size::new(2048, 2048).holds(plan.resized());
         let (mut scratch, mut compact) = (vec![0; plan.scratch_bytes(format)], vec![0_u8; plan.tensor_bytes()]);
         let kernel = Kernel::compact(&plan, format, &mut scratch);
         prop_assert_eq!(kernel.as_ref().err(), (!is_served).then_some(&Error::NotCompact));

@@ -81,6 +81,14 @@ def nv12_full(frame):
     return full_range(frame[:HEIGHT], frame[HEIGHT:, ::2], frame[HEIGHT:, 1::2])
 
 
+def yvyu_full(frame):
+    return full_range(frame[..., 0], frame[:, 1::2, 1], frame[:, ::2, 1])
+
+
+def nv21_full(frame):
+    return full_range(frame[:HEIGHT], frame[HEIGHT:, 1::2], frame[HEIGHT:, ::2])
+
+
 PAIRS, NV12 = (HEIGHT, WIDTH, 2), (HEIGHT * 3 // 2, WIDTH)
 FORMATS = {
     "rgb888": ((HEIGHT, WIDTH, 3), np.copy, converter(cv2.COLOR_RGB2GRAY)),
@@ -99,6 +107,10 @@ FORMATS = {
     "yuyv-full": (PAIRS, yuyv_full, converter(cv2.COLOR_YUV2GRAY_YUY2)),
     "uyvy-full": (PAIRS, swapped(yuyv_full), converter(cv2.COLOR_YUV2GRAY_UYVY)),
     "nv12-full": (NV12, nv12_full, converter(cv2.COLOR_YUV2GRAY_NV12)),
+    "yvyu-limited": (PAIRS, converter(cv2.COLOR_YUV2RGB_YVYU), converter(cv2.COLOR_YUV2GRAY_YVYU)),
+    "nv21-limited": (NV12, converter(cv2.COLOR_YUV2RGB_NV21), converter(cv2.COLOR_YUV2GRAY_NV21)),
+    "yvyu-full": (PAIRS, yvyu_full, converter(cv2.COLOR_YUV2GRAY_YVYU)),
+    "nv21-full": (NV12, nv21_full, converter(cv2.COLOR_YUV2GRAY_NV21)),
 }
 
 

@@ -9,7 +9,7 @@ use detprep_tests::can_emulate;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
-use support::{format, noise, plan, seeded};
+use support::{noise, plan, seeded, with_format};
 use xtask::device::Board;
 use xtask::device::kernel::{Job, on_board};
 
@@ -18,10 +18,8 @@ fn for_a_microcontroller(plan: &Plan) -> Plan {
     let drawn = *plan.recipe();
     let recipe = Recipe {
         filter: Filter::BilinearU8,
-        layout: Layout::Nhwc,
-        channels: if drawn.channels == Channels::Bgr { Channels::Bgr } else { Channels::Rgb },
         // Half of these keep every level apart, so that no error can hide in the quantising.
-        ..if drawn.element == Element::F32 || drawn.layout == Layout::Nchw {
+        ..if drawn.element == Element::F32 || drawn.grid == Grid::Scale {
             let element = Element::I8 { scale: 1.0, zero_point: -128 };
             Recipe { element, mean: [0.0; 3], deviation: [1.0; 3], ..drawn }
         } else {
@@ -34,8 +32,7 @@ fn for_a_microcontroller(plan: &Plan) -> Plan {
 
 prop_compose! {
     fn job()(
-        plan in prop_oneof![plan(), plan().prop_map(|plan| for_a_microcontroller(&plan))],
-        format in format(),
+        (plan, format) in with_format(prop_oneof![plan(), plan().prop_map(|plan| for_a_microcontroller(&plan))]),
         mut strips in prop::collection::vec(0..20_usize, 0..4),
         last_strip in prop_oneof![Just(1), 1..20_usize],
         gap in prop_oneof![Just(0), 1..6_usize],
@@ -60,7 +57,7 @@ fn jobs() -> impl Iterator<Item = Job> {
 fn fits_16_kb(job: &Job) -> bool {
     job.plan.tensor_bytes() <= 3000
         && Size::new(40, 40).holds(job.plan.source())
-        && job.plan.resized().width <= 30
+        && Size::new(30, 30).holds(job.plan.resized())
 }
 
 /// The positions of the jobs whose answer on the board is not the host's answer to `expected`.

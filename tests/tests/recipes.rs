@@ -41,6 +41,10 @@ fn a_wrong_key_or_value_is_named_with_its_line() {
         ("zero_point = 200\nelement = \"i8\"", "zero_point: expected -128 to 127"),
         ("pad_to = [32, 32]\nresize = \"fit\"", "pad_to: 32x32 cannot hold"),
         ("camera = \"rgb565\"", "rgb565-le"),
+        ("turn = 45", "turn: expected 0, 90, 180 or 270"),
+        ("region = [1, 2, 3]", "region: "),
+        ("region = [1, 2, 0, 4]", "region: expected [x, y, width, height]"),
+        ("pad_to = [32, 32]\nresize = \"cover\"", "pad_to: 32x32 cannot hold"),
         ("version = 1", "duplicate key"),
     ] {
         let message =
@@ -69,6 +73,7 @@ const VALUES: &[&str] = &[
     "1",
     "-1",
     "7",
+    "90",
     "255",
     "65536",
     "9999999999999",
@@ -78,6 +83,8 @@ const VALUES: &[&str] = &[
     "[]",
     "[3, 5]",
     "[1, 2, 3]",
+    "[1, 1, 2, 2]",
+    "[4, 0, 9, 1]",
     "[[1]]",
     "true",
     "{}",
@@ -90,6 +97,7 @@ const VALUES: &[&str] = &[
     "\"gray\"",
     "\"i8\"",
     "\"exact\"",
+    "\"cover\"",
     "\"fixed-ratio\"",
     "\"nv12-full\"",
     "\"center\"",
@@ -121,7 +129,7 @@ proptest! {
                     Ok(batch) => prop_assert_eq!(batch.data.bytes().len(), batch.plans[0].tensor_bytes()),
                     // Only what depends on the image may come to light this late.
                     Err(error) => prop_assert!(
-                        matches!(error, Error::Pixels(CoreError::CanvasTooSmall { .. } | CoreError::TensorTooLarge { .. })),
+                        matches!(error, Error::Pixels(CoreError::CanvasTooSmall { .. } | CoreError::TensorTooLarge { .. } | CoreError::BadRegion(_))),
                         "{:?}", error
                     ),
                 }

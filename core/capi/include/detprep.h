@@ -52,6 +52,8 @@ enum detprep_status
   DETPREP_STATUS_BOXES_IN_FRACTIONS,
   DETPREP_STATUS_BAD_OUTPUT_VALUE,
   DETPREP_STATUS_TOO_MANY_OBJECTS,
+  DETPREP_STATUS_BAD_REGION,
+  DETPREP_STATUS_SMALL_MOSAIC,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -137,6 +139,22 @@ enum detprep_format
   DETPREP_FORMAT_NV12_LIMITED,
   // The same in the full range.
   DETPREP_FORMAT_NV12_FULL,
+  // `Y V Y U` for each two pixels.
+  DETPREP_FORMAT_YVYU_LIMITED,
+  // The same in the full range.
+  DETPREP_FORMAT_YVYU_FULL,
+  // A plane of `Y`, then a plane with `V U` for each 2x2 pixels.
+  DETPREP_FORMAT_NV21_LIMITED,
+  // The same in the full range.
+  DETPREP_FORMAT_NV21_FULL,
+  // A sensor's raw bytes, from red and green above green and blue. A frame has at least 3x3.
+  DETPREP_FORMAT_BAYER_RGGB8,
+  // The same, from blue and green above green and red.
+  DETPREP_FORMAT_BAYER_BGGR8,
+  // The same, from green and red above blue and green.
+  DETPREP_FORMAT_BAYER_GRBG8,
+  // The same, from green and blue above red and green.
+  DETPREP_FORMAT_BAYER_GBRG8,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -160,6 +178,8 @@ enum detprep_resize
   DETPREP_RESIZE_FIT,
   // Stretched to `size`.
   DETPREP_RESIZE_EXACT,
+  // As small as covers `size`, of which the centre is kept.
+  DETPREP_RESIZE_COVER,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -332,7 +352,7 @@ typedef struct detprep_head {
 // A recipe applied to one size of frame. It points to nothing, so it can be copied.
 typedef struct detprep_plan {
   uint64_t made;
-  uint64_t contents[19];
+  uint64_t contents[24];
 } detprep_plan;
 
 // One output tensor of a model. An integer stands for `(value - zero_point) * scale`.
@@ -373,14 +393,14 @@ typedef struct detprep_detection {
 
 // Consecutive rows of a frame, or all of them.
 typedef struct detprep_rows {
-  // The first row. For NV12, its luma.
+  // The first row. For NV12 and NV21, its luma.
   const void *pixels;
   // The bytes of all the rows. A gap after the last row may be left out.
   size_t bytes;
   // The bytes from the start of one row to the start of the next, or 0 if there are no gaps.
   size_t stride;
-  // For NV12, the chroma rows that cover these rows, with the same stride. It is null for other
-  // formats, and for a whole NV12 frame whose chroma follows its luma within `bytes`.
+  // For those, the chroma rows that cover these rows, with the same stride. It is null for other
+  // formats, and for a whole frame whose chroma follows its luma within `bytes`.
   const void *chroma;
   // The bytes of those chroma rows.
   size_t chroma_bytes;
@@ -391,6 +411,13 @@ typedef struct detprep_size {
   uint32_t width;
   uint32_t height;
 } detprep_size;
+
+// A window of whole pixels, from its first column and row.
+typedef struct detprep_rect {
+  uint32_t x;
+  uint32_t y;
+  struct detprep_size size;
+} detprep_rect;
 
 // Every choice between a frame's pixels and a network's input. `detprep recipe NAME --c` prints one.
 typedef struct detprep_recipe {
@@ -420,20 +447,19 @@ typedef struct detprep_recipe {
   // The padding's gray level before normalising, or `DETPREP_FILL_ZERO`.
   int32_t fill;
   detprep_boxes boxes;
+  // The degrees clockwise that set the frame upright: 0, 90, 180 or 270. Every size above is of
+  // the upright image.
+  uint32_t turn;
+  // The part of the frame to take, in its own pixels before the turn. All zeros takes all of it.
+  // For a second stage, copy the recipe, set this, and make a plan and a kernel for each crop.
+  struct detprep_rect region;
 } detprep_recipe;
-
-// A window of whole pixels, from its first column and row.
-typedef struct detprep_rect {
-  uint32_t x;
-  uint32_t y;
-  struct detprep_size size;
-} detprep_rect;
 
 // The choices that can vary under one recipe. All zeros is the whole frame, as it is.
 typedef struct detprep_view {
-  // Unless it is 0, the frame is mirrored left to right.
+  // Unless it is 0, the upright frame is mirrored left to right.
   uint32_t flip;
-  // The window of the resized image to keep. All zeros keeps all of it.
+  // The window of the resized image to keep. All zeros leaves that to the recipe.
   struct detprep_rect crop;
   // The size to pad to. All zeros leaves that to the recipe.
   struct detprep_size canvas;
@@ -453,7 +479,7 @@ typedef struct detprep_sizes {
   size_t tensor_bytes;
   // The buffer for `detprep_kernel_init`.
   size_t scratch_bytes;
-  // One row of the frame, without NV12's chroma.
+  // One row of the frame, without the chroma of NV12 or NV21.
   size_t row_bytes;
   // A whole frame with no gaps between its rows.
   size_t frame_bytes;
@@ -527,17 +553,25 @@ detprep_status detprep_plan_sizes(const struct detprep_plan *plan,
                                   detprep_format format,
                                   struct detprep_sizes *sizes);
 
-// Writes a box of the frame as the four floats that the network would give for it.
+// Writes a box of the frame, as the sensor delivers it, as the four floats that the network
+// would give for it.
 //
-// A crop cuts the box. If it leaves nothing, the status is `DETPREP_STATUS_BOX_CROPPED_AWAY`.
+// A region or a crop cuts the box. If it leaves nothing, the
+// status is `DETPREP_STATUS_BOX_CROPPED_AWAY`.
 detprep_status detprep_to_tensor(const struct detprep_plan *plan,
                                  const struct detprep_box *source,
                                  float *detection);
 
-// Takes the four floats of a network's `detection` back to a box of the frame, clipped to it.
+// Takes the four floats of a network's `detection` back to a box of the frame, as the sensor
+// delivers it. The box is clipped to the frame, or to the recipe's region of it.
 detprep_status detprep_to_source(const struct detprep_plan *plan,
                                  const float *detection,
                                  struct detprep_box *source);
+
+// Like `detprep_to_source`, on the whole frame after the recipe's turn: as a viewer sees it.
+detprep_status detprep_to_upright(const struct detprep_plan *plan,
+                                  const float *detection,
+                                  struct detprep_box *upright);
 
 // What `status` means, as a string that lives for ever. It is never null.
 const char *detprep_message(detprep_status status);

@@ -49,6 +49,22 @@ pub enum detprep_format {
     Nv12Limited,
     /// The same in the full range.
     Nv12Full,
+    /// `Y V Y U` for each two pixels.
+    YvyuLimited,
+    /// The same in the full range.
+    YvyuFull,
+    /// A plane of `Y`, then a plane with `V U` for each 2x2 pixels.
+    Nv21Limited,
+    /// The same in the full range.
+    Nv21Full,
+    /// A sensor's raw bytes, from red and green above green and blue. A frame has at least 3x3.
+    BayerRggb8,
+    /// The same, from blue and green above green and red.
+    BayerBggr8,
+    /// The same, from green and red above blue and green.
+    BayerGrbg8,
+    /// The same, from green and blue above red and green.
+    BayerGbrg8,
 }
 
 /// The size that a frame is resized to.
@@ -63,6 +79,8 @@ pub enum detprep_resize {
     Fit,
     /// Stretched to `size`.
     Exact,
+    /// As small as covers `size`, of which the centre is kept.
+    Cover,
 }
 
 /// How a scaled size becomes whole pixels.

@@ -32,6 +32,12 @@ pub struct detprep_box {
     pub y2: f32,
 }
 
+impl detprep_rect {
+    pub(crate) fn unless_zeros(self) -> Option<Rect> {
+        (self != Self::default()).then_some(self.into())
+    }
+}
+
 impl From<detprep_size> for Size {
     fn from(size: detprep_size) -> Self {
         Self::new(size.width, size.height)

@@ -18,14 +18,14 @@ pub struct detprep_kernel(Kernel<'static>);
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct detprep_rows {
-    /// The first row. For NV12, its luma.
+    /// The first row. For NV12 and NV21, its luma.
     pub pixels: *const c_void,
     /// The bytes of all the rows. A gap after the last row may be left out.
     pub bytes: usize,
     /// The bytes from the start of one row to the start of the next, or 0 if there are no gaps.
     pub stride: usize,
-    /// For NV12, the chroma rows that cover these rows, with the same stride. It is null for other
-    /// formats, and for a whole NV12 frame whose chroma follows its luma within `bytes`.
+    /// For those, the chroma rows that cover these rows, with the same stride. It is null for other
+    /// formats, and for a whole frame whose chroma follows its luma within `bytes`.
     pub chroma: *const c_void,
     /// The bytes of those chroma rows.
     pub chroma_bytes: usize,

@@ -16,9 +16,9 @@ use crate::{
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct detprep_view {
-    /// Unless it is 0, the frame is mirrored left to right.
+    /// Unless it is 0, the upright frame is mirrored left to right.
     pub flip: u32,
-    /// The window of the resized image to keep. All zeros keeps all of it.
+    /// The window of the resized image to keep. All zeros leaves that to the recipe.
     pub crop: detprep_rect,
     /// The size to pad to. All zeros leaves that to the recipe.
     pub canvas: detprep_size,
@@ -29,7 +29,7 @@ pub struct detprep_view {
 #[repr(C)]
 pub struct detprep_plan {
     made: MaybeUninit<u64>,
-    contents: [MaybeUninit<u64>; 19],
+    contents: [MaybeUninit<u64>; 24],
 }
 
 /// The shape of a plan's tensor, and the sizes of its buffers.
@@ -48,14 +48,14 @@ pub struct detprep_sizes {
     pub tensor_bytes: usize,
     /// The buffer for `detprep_kernel_init`.
     pub scratch_bytes: usize,
-    /// One row of the frame, without NV12's chroma.
+    /// One row of the frame, without the chroma of NV12 or NV21.
     pub row_bytes: usize,
     /// A whole frame with no gaps between its rows.
     pub frame_bytes: usize,
 }
 
 const _: () =
-    assert!(size_of::<Plan>() <= 19 * size_of::<u64>() && align_of::<Plan>() <= align_of::<u64>());
+    assert!(size_of::<Plan>() <= 24 * size_of::<u64>() && align_of::<Plan>() <= align_of::<u64>());
 
 impl detprep_plan {
     const MADE: u64 = u64::from_le_bytes(*b"detprep!");
@@ -94,7 +94,7 @@ pub unsafe extern "C" fn detprep_plan_init(
         let detprep_view { flip, crop, canvas } = view.copied().unwrap_or_default();
         let view = View {
             flip: flip != 0,
-            crop: (crop != detprep_rect::default()).then_some(crop.into()),
+            crop: crop.unless_zeros(),
             canvas: (canvas != detprep_size::default()).then_some(canvas.into()),
         };
         let made = Plan::with_view(&recipe, source.into(), view)?;
@@ -130,9 +130,11 @@ pub unsafe extern "C" fn detprep_plan_sizes(
     })
 }
 
-/// Writes a box of the frame as the four floats that the network would give for it.
+/// Writes a box of the frame, as the sensor delivers it, as the four floats that the network
+/// would give for it.
 ///
-/// A crop cuts the box. If it leaves nothing, the status is `DETPREP_STATUS_BOX_CROPPED_AWAY`.
+/// A region or a crop cuts the box. If it leaves nothing, the
+/// status is `DETPREP_STATUS_BOX_CROPPED_AWAY`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn detprep_to_tensor(
     plan: Option<&detprep_plan>,
@@ -150,20 +152,43 @@ pub unsafe extern "C" fn detprep_to_tensor(
     })
 }
 
-/// Takes the four floats of a network's `detection` back to a box of the frame, clipped to it.
+/// Takes the four floats of a network's `detection` back to a box of the frame, as the sensor
+/// delivers it. The box is clipped to the frame, or to the recipe's region of it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn detprep_to_source(
     plan: Option<&detprep_plan>,
     detection: *const f32,
     source: *mut detprep_box,
 ) -> detprep_status {
-    status_of(|| {
-        // SAFETY: a pointer that is not null is to four floats.
-        let detection = *given(unsafe { detection.cast::<[f32; 4]>().as_ref() })?;
-        let BBox { x1, y1, x2, y2 } = detprep_plan::get(plan)?.to_source(detection);
-        // SAFETY: a pointer that is not null has room for a box.
-        let source = given(unsafe { source.cast::<MaybeUninit<detprep_box>>().as_mut() })?;
-        source.write(detprep_box { x1, y1, x2, y2 });
-        Ok(())
-    })
+    // SAFETY: the pointers are valid.
+    status_of(|| unsafe { map_back(plan, detection, source, Plan::to_source) })
+}
+
+/// Like `detprep_to_source`, on the whole frame after the recipe's turn: as a viewer sees it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn detprep_to_upright(
+    plan: Option<&detprep_plan>,
+    detection: *const f32,
+    upright: *mut detprep_box,
+) -> detprep_status {
+    // SAFETY: the pointers are valid.
+    status_of(|| unsafe { map_back(plan, detection, upright, Plan::to_upright) })
+}
+
+/// # Safety
+///
+/// `detection` is null or points to four floats, and `out` is null or has room for a box.
+unsafe fn map_back(
+    plan: Option<&detprep_plan>,
+    detection: *const f32,
+    out: *mut detprep_box,
+    map: fn(&Plan, [f32; 4]) -> BBox,
+) -> Outcome {
+    // SAFETY: as the caller promises.
+    let detection = *given(unsafe { detection.cast::<[f32; 4]>().as_ref() })?;
+    let BBox { x1, y1, x2, y2 } = map(detprep_plan::get(plan)?, detection);
+    // SAFETY: as the caller promises.
+    let out = given(unsafe { out.cast::<MaybeUninit<detprep_box>>().as_mut() })?;
+    out.write(detprep_box { x1, y1, x2, y2 });
+    Ok(())
 }

@@ -6,7 +6,7 @@ use detprep_core::{Canvas, Element, Fill, Recipe, Resize};
 
 use crate::choices::*;
 use crate::status::Outcome;
-use crate::{detprep_size, detprep_status};
+use crate::{detprep_rect, detprep_size, detprep_status};
 
 /// The `fill` for padding that is zero after normalising.
 pub const DETPREP_FILL_ZERO: i32 = -1;
@@ -42,6 +42,12 @@ pub struct detprep_recipe {
     /// The padding's gray level before normalising, or `DETPREP_FILL_ZERO`.
     pub fill: i32,
     pub boxes: MaybeUninit<detprep_boxes>,
+    /// The degrees clockwise that set the frame upright: 0, 90, 180 or 270. Every size above is of
+    /// the upright image.
+    pub turn: u32,
+    /// The part of the frame to take, in its own pixels before the turn. All zeros takes all of it.
+    /// For a second stage, copy the recipe, set this, and make a plan and a kernel for each crop.
+    pub region: detprep_rect,
 }
 
 impl detprep_recipe {
@@ -53,6 +59,8 @@ impl detprep_recipe {
         // SAFETY: as the caller promises.
         Ok(unsafe {
             Recipe {
+                region: self.region.unless_zeros(),
+                turn: self.turn.try_into().map_err(|_| detprep_status::BadValue)?,
                 resize: match checked(self.resize)? {
                     detprep_resize::None => Resize::None,
                     detprep_resize::ShortSide => Resize::ShortSide {
@@ -61,6 +69,7 @@ impl detprep_recipe {
                     },
                     detprep_resize::Fit => Resize::Fit(self.size.into()),
                     detprep_resize::Exact => Resize::Exact(self.size.into()),
+                    detprep_resize::Cover => Resize::Cover(self.size.into()),
                 },
                 rounding: checked(self.rounding)?.into(),
                 grid: checked(self.grid)?.into(),

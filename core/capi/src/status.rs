@@ -43,6 +43,8 @@ pub enum detprep_status {
     BoxesInFractions,
     BadOutputValue,
     TooManyObjects,
+    BadRegion,
+    SmallMosaic,
 }
 
 pub(crate) type Outcome<T = ()> = Result<T, detprep_status>;
@@ -66,6 +68,8 @@ impl From<Error> for detprep_status {
             Error::BadMean => Self::BadMean,
             Error::BadDeviation => Self::BadDeviation,
             Error::BadScale => Self::BadScale,
+            Error::BadRegion(_) => Self::BadRegion,
+            Error::SmallMosaic(_) => Self::SmallMosaic,
             Error::BadCrop(_) => Self::BadCrop,
             Error::CanvasTooSmall { .. } => Self::CanvasTooSmall,
             Error::TensorTooLarge(_) => Self::TensorTooLarge,
@@ -120,7 +124,7 @@ impl detprep_status {
             Self::MisalignedTensor => c"the tensor buffer is not aligned for floats",
             Self::BadRows => c"the pixel buffer or its stride does not fit whole rows",
             Self::WrongRowCount => c"the frame has more or fewer rows than its height",
-            Self::BoxCroppedAway => c"the crop leaves nothing of the box",
+            Self::BoxCroppedAway => c"the region or the crop leaves nothing of the box",
             Self::BadThreshold => c"a threshold of the head is not from 0 to 1",
             Self::WrongOutputCount => c"the head reads more or fewer outputs",
             Self::WrongOutputShape => c"an output's shape does not suit the head and the plan",
@@ -131,6 +135,8 @@ impl detprep_status {
             Self::BoxesInFractions => c"the boxes are fractions, and the head reads pixels",
             Self::BadOutputValue => c"a score, class or box of the output is out of range",
             Self::TooManyObjects => c"there are more objects than the list holds",
+            Self::BadRegion => c"the region is empty or reaches outside the frame",
+            Self::SmallMosaic => c"a Bayer frame must be at least 3x3",
         }
     }
 }

@@ -69,7 +69,9 @@ fn kernel_in<'a>(
 fn a_bad_recipe_is_named_and_leaves_a_plan_that_is_refused() {
     let (i8, u8) = (MaybeUninit::new(detprep_element::I8), MaybeUninit::new(detprep_element::U8));
     for (recipe, expected) in [
-        (detprep_recipe { resize: integer(4), ..recipe() }, BadValue),
+        (detprep_recipe { resize: integer(5), ..recipe() }, BadValue),
+        (detprep_recipe { turn: 1, ..recipe() }, BadValue),
+        (detprep_recipe { region: detprep_rect { x: 1, y: 0, size: SOURCE }, ..recipe() }, BadRegion),
         (detprep_recipe { rounding: integer(5), ..recipe() }, BadValue),
         (detprep_recipe { grid: integer(2), ..recipe() }, BadValue),
         (detprep_recipe { filter: integer(3), ..recipe() }, BadValue),
@@ -118,6 +120,8 @@ fn bad_buffers_are_refused_and_the_kernel_goes_on() {
     let plan = plan_of(&recipe(), None).1;
     let mut scratch = scratch_for(&plan);
     assert!(matches!(kernel_in(&mut scratch, &plan, integer(0)), (BadValue, None)));
+    let bayer = MaybeUninit::new(detprep_format::BayerRggb8);
+    assert!(matches!(kernel_in(&mut scratch, &plan, bayer), (SmallMosaic, None)));
     assert!(matches!(kernel_in(&mut scratch[1..], &plan, GRAY), (ShortScratch, None)));
     assert!(matches!(kernel_in(&mut scratch[..8], &plan, GRAY), (ShortScratch, None)));
 
@@ -160,6 +164,9 @@ fn every_null_pointer_is_refused() {
             detprep_to_source(None, floats, &mut source),
             detprep_to_source(plan, null(), &mut source),
             detprep_to_source(plan, floats, null_mut()),
+            detprep_to_upright(None, floats, &mut source),
+            detprep_to_upright(plan, null(), &mut source),
+            detprep_to_upright(plan, floats, null_mut()),
         ]
     };
     for call in [detprep_run, detprep_push] {
@@ -173,25 +180,29 @@ fn every_null_pointer_is_refused() {
     for call in [detprep_run, detprep_push] {
         statuses.push(unsafe { call(None, Some(&frame), floats.cast(), TENSOR_BYTES) });
     }
-    assert_eq!(statuses, [NullPointer; 24]);
+    assert_eq!(statuses, [NullPointer; 27]);
 }
 
 #[test]
 fn each_status_has_its_own_message() {
     let message = |status| unsafe { CStr::from_ptr(detprep_message(integer(status))) };
     let messages: std::collections::BTreeSet<_> =
-        (0..=BoxCroppedAway as u32 + 1).map(message).collect();
-    assert_eq!(messages.len(), BoxCroppedAway as usize + 2);
+        (0..=SmallMosaic as u32 + 1).map(message).collect();
+    assert_eq!(messages.len(), SmallMosaic as usize + 2);
     assert_eq!(message(u32::MAX), c"not a status of detprep");
 }
 
 #[test]
 fn formats_are_the_cores_of_the_same_name() {
-    use detprep_core::{PixelFormat, YuvRange};
+    use detprep_core::{BayerOrder, PixelFormat, YuvRange};
     for (own, format) in [
         (detprep_format::Rgb888, PixelFormat::Rgb888),
         (detprep_format::Rgb565Be, PixelFormat::Rgb565Be),
         (detprep_format::Nv12Full, PixelFormat::Nv12(YuvRange::Full)),
+        (detprep_format::YvyuLimited, PixelFormat::Yvyu(YuvRange::Limited)),
+        (detprep_format::Nv21Full, PixelFormat::Nv21(YuvRange::Full)),
+        (detprep_format::BayerRggb8, PixelFormat::Bayer8(BayerOrder::Rggb)),
+        (detprep_format::BayerGbrg8, PixelFormat::Bayer8(BayerOrder::Gbrg)),
     ] {
         assert_eq!(PixelFormat::from(own), format);
     }

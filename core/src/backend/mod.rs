@@ -88,8 +88,14 @@ impl Backend {
     }
 
     /// The fastest back end that can run here.
+    #[inline(always)]
     pub fn best() -> Self {
-        Self::available().last().unwrap_or(Self::SCALAR)
+        // As a constant, it keeps the routines of the others out of a firmware.
+        cfg_select! {
+            helium => Self(Isa::Helium),
+            dsp => Self(Isa::Dsp),
+            _ => Self::available().last().unwrap_or(Self::SCALAR),
+        }
     }
 
     #[inline]

@@ -55,7 +55,14 @@ impl Lanes for Scalar {
     }
 
     fn clamp(self, float: f32, [least, most]: [f32; 2]) -> f32 {
-        float.max(least).min(most)
+        // `max` and `min` would be calls on most microcontrollers, for the sake of NaN.
+        if float < least {
+            least
+        } else if float > most {
+            most
+        } else {
+            float
+        }
     }
 
     fn look_up(self, table: &[u8; 256], level: u32) -> Option<u32> {

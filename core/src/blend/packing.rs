@@ -1,19 +1,33 @@
 //! Pixel formats, grouped by how a pixel is fetched from a row.
 
-use crate::PixelFormat;
 use crate::format::yuv::Matrix;
 use crate::rows::Row;
+use crate::{Channels, PixelFormat};
 
 #[derive(Clone, Copy)]
 pub(super) enum Packing {
-    /// A byte for each channel, in pixels of `step` bytes.
+    /// A byte for each colour, in pixels of `step` bytes.
     Bytes {
         step: usize,
+    },
+    /// One byte for all channels, `start` bytes into pixels of `step` bytes.
+    Luma {
+        step: usize,
+        start: usize,
     },
     Rgb565 {
         big_endian: bool,
     },
     Yuv(Yuv),
+}
+
+/// What the tensor takes of a packing's three channels.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Take {
+    All,
+    /// All, from the last to the first.
+    Reversed,
+    Gray,
 }
 
 /// Where luma and chroma lie in a row.
@@ -26,25 +40,43 @@ pub(super) struct Yuv {
     pub starts: [usize; 2],
 }
 
+impl Take {
+    #[inline(always)]
+    pub fn of(format: PixelFormat, channels: Channels) -> Self {
+        match channels {
+            Channels::Gray => Self::Gray,
+            _ if format == PixelFormat::Gray8 => Self::All,
+            _ if format.is_reversed() == (channels == Channels::Bgr) => Self::All,
+            _ => Self::Reversed,
+        }
+    }
+}
+
 impl Packing {
-    pub const fn of(format: PixelFormat) -> Option<Self> {
+    /// For Bayer, that of the pixels once they are demosaiced.
+    #[inline(always)]
+    pub fn of(format: PixelFormat, take: Take) -> Self {
+        use PixelFormat::*;
         let (range, step, starts) = match format {
-            PixelFormat::Gray8 => return None,
-            PixelFormat::Rgb888 | PixelFormat::Bgr888 => return Some(Self::Bytes { step: 3 }),
-            PixelFormat::Rgba8888 => return Some(Self::Bytes { step: 4 }),
-            PixelFormat::Rgb565Le => return Some(Self::Rgb565 { big_endian: false }),
-            PixelFormat::Rgb565Be => return Some(Self::Rgb565 { big_endian: true }),
-            PixelFormat::Yuyv(range) => (range, 2, [0, 1]),
-            PixelFormat::Uyvy(range) => (range, 2, [1, 0]),
-            PixelFormat::Nv12(range) => (range, 1, [0, 0]),
+            Gray8 => return Self::Luma { step: 1, start: 0 },
+            Rgb888 | Bgr888 | Bayer8(_) => return Self::Bytes { step: 3 },
+            Rgba8888 => return Self::Bytes { step: 4 },
+            Rgb565Le => return Self::Rgb565 { big_endian: false },
+            Rgb565Be => return Self::Rgb565 { big_endian: true },
+            Yuyv(range) | Yvyu(range) => (range, 2, [0, 1]),
+            Uyvy(range) => (range, 2, [1, 0]),
+            Nv12(range) | Nv21(range) => (range, 1, [0, 0]),
         };
-        Some(Self::Yuv(Yuv { matrix: Matrix::of(range), step, starts }))
+        if take == Take::Gray {
+            return Self::Luma { step, start: starts[0] };
+        }
+        Self::Yuv(Yuv { matrix: Matrix::of(range, format.is_reversed()), step, starts })
     }
 
     /// The bytes from one pixel to the next.
     pub const fn step(self) -> usize {
         match self {
-            Self::Bytes { step } | Self::Yuv(Yuv { step, .. }) => step,
+            Self::Bytes { step } | Self::Luma { step, .. } | Self::Yuv(Yuv { step, .. }) => step,
             Self::Rgb565 { .. } => 2,
         }
     }

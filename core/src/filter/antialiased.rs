@@ -15,7 +15,7 @@ pub(super) const fn needs([x, y]: &[Axis; 2]) -> Needs {
 
 /// Pillow resamples down first if the height loses over twice as many pixels as the width.
 pub(super) const fn goes_down_first(plan: &Plan) -> bool {
-    let (source, resized) = (plan.source(), plan.resized());
+    let (source, resized) = (plan.window().size, plan.recipe().turn.size(plan.resized()));
     let rows_lost = source.height.saturating_sub(resized.height);
     plan.shows_all() && rows_lost > 2 * source.width.saturating_sub(resized.width)
 }

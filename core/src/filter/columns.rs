@@ -21,7 +21,7 @@ pub(crate) struct Columns<'a, T = u32> {
 
 impl<'a> Columns<'a> {
     pub const fn scratch_bytes(plan: &Plan) -> usize {
-        let columns = (plan.crop().size.width as usize).next_multiple_of(LANES);
+        let columns = (plan.made().width as usize).next_multiple_of(LANES);
         match Method::of(plan).needs(plan).column_weights {
             0 => 0,
             taps => (HEAD + taps).saturating_mul(4 * columns),
@@ -31,7 +31,7 @@ impl<'a> Columns<'a> {
     pub fn new(plan: &Plan, format: PixelFormat, backend: Backend, table: &'a mut [u32]) -> Self {
         let (sizes, taps) = (backend.lane_sizes(), Method::of(plan).needs(plan).column_weights);
         let entry_len = (HEAD + taps) * sizes.len;
-        let [axis, _] = plan.axes();
+        let [axis, _] = plan.sampling();
         table.fill(0);
         for (vector, entry) in table.chunks_mut(entry_len).enumerate() {
             fill_entry(plan, &axis, entry, vector * sizes.len, sizes.len);
@@ -40,7 +40,7 @@ impl<'a> Columns<'a> {
         let fits = |spacing: &Spacing| {
             sizes.len > 1 && table.chunks(entry_len).all(|entry| spacing.fits(entry, &sizes))
         };
-        let spacing = packed(plan, format).into_iter().chain([Spacing::Planar]).find(fits);
+        let spacing = packed(plan, &axis, format).into_iter().chain([Spacing::Planar]).find(fits);
         if let Some(spacing) = spacing {
             table.chunks_mut(entry_len).for_each(|entry| spacing.locate(entry, &sizes));
         }
@@ -59,7 +59,7 @@ impl<'a> Columns<'a> {
 fn fill_entry(plan: &Plan, axis: &Axis, entry: &mut [u32], first: usize, lanes: usize) {
     let method = Method::of(plan);
     for lane in 0..lanes {
-        let index = ((first + lane) as u32).min(plan.crop().size.width - 1);
+        let index = ((first + lane) as u32).min(axis.kept - 1);
         let mut slot = HEAD * lanes + lane;
         let store = |weight| {
             entry[slot] = weight;
@@ -71,11 +71,11 @@ fn fill_entry(plan: &Plan, axis: &Axis, entry: &mut [u32], first: usize, lanes: 
 
 /// The source's own spacing, if two taps read colour pixels of three bytes from it. Their windows
 /// fit unless the plan shrinks by more than a third.
-fn packed(plan: &Plan, format: PixelFormat) -> Option<Spacing> {
+fn packed(plan: &Plan, axis: &Axis, format: PixelFormat) -> Option<Spacing> {
     let method = Method::of(plan);
     let serves = matches!(format, PixelFormat::Rgb888 | PixelFormat::Bgr888)
         && plan.recipe().channels.count() == 3
         && matches!(method.needs(plan).column_weights, 1 | 2)
         && !method.goes_down_first(plan);
-    serves.then_some(Spacing::Packed { width: plan.source().width, flip: plan.flipped() })
+    serves.then_some(Spacing::Packed { width: axis.source, flip: axis.mirrored })
 }

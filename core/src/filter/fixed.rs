@@ -19,9 +19,35 @@ fn taps(axis: &Axis, index: u32) -> (i32, [u16; 2]) {
     (floor as i32, [weight(1.0 - fraction), weight(fraction)])
 }
 
+/// Where each output pixel lies on the source, in steps of a weight from the first pixel's centre.
+///
+/// This is [`taps`] with few of its operations on doubles, which most microcontrollers do in
+/// software. It adds the step up in integers, and asks `taps` only where rounding the position to
+/// an f32 could change the weight. The axis lies within twice [`MAX_SIDE`](crate::MAX_SIDE).
+pub(crate) fn positions(axis: &Axis) -> impl Iterator<Item = i32> {
+    const PIXEL: i64 = (ONE as i64) << 32;
+    let [first, step] = [axis.center(0) - 0.5, axis.step].map(|at| (at * PIXEL as f64) as i64);
+    (0..axis.kept).map(move |index| {
+        let rounded = first + i64::from(index) * step + (1 << 31);
+        let to_a_tie = (rounded as u32).min(!rounded as u32);
+        // An f32 has 24 bits. The two pixels more cover the errors of the sum.
+        if i64::from(to_a_tie) > (rounded.abs() + 2 * PIXEL) >> 24 {
+            (rounded >> 32) as i32
+        } else {
+            exact_position(axis, index)
+        }
+    })
+}
+
+#[cold]
+fn exact_position(axis: &Axis, index: u32) -> i32 {
+    let (pixel, [_, weight]) = taps(axis, index);
+    pixel * i32::from(ONE) + i32::from(weight)
+}
+
 /// The first source pixel of a column, and the weights of it and the next. An edge pixel gets all
 /// the weight.
-pub(crate) fn column_taps(axis: &Axis, index: u32) -> (u32, [u16; 2]) {
+fn column_taps(axis: &Axis, index: u32) -> (u32, [u16; 2]) {
     let (left, weights) = taps(axis, index);
     let start = axis.clamp(left);
     (start, if start == axis.clamp(left + 1) { [ONE, 0] } else { weights })
@@ -77,6 +103,26 @@ impl Resampler for Fixed {
                 let [top, bottom] = pairs[c];
                 (((top * upper) >> 16) + ((bottom * lower) >> 16) + 2) >> 2
             })
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Grid, Plan, Recipe, Resize, Size, Turn};
+
+    #[test]
+    fn positions_in_integers_are_those_in_floats() {
+        let sources = (1..700).step_by(7).chain([1280, 4096, 4099, 9000, 65_535]);
+        for (source, resized) in sources.flat_map(|a| (1..2048).step_by(31).map(move |b| (a, b))) {
+            // These axes start off a pixel's edge, and skip some pixels.
+            let (resize, turn) = (Resize::Cover(Size::new(resized, 50)), Turn::Cw180);
+            let recipe = Recipe { resize, turn, grid: Grid::Scale, ..Recipe::PLAIN };
+            for axis in Plan::new(&recipe, Size::new(source, 333)).unwrap().sampling() {
+                let exact = (0..axis.kept).map(|index| exact_position(&axis, index));
+                assert!(positions(&axis).eq(exact), "{source} to {resized}");
+            }
         }
     }
 }

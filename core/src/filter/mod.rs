@@ -125,7 +125,7 @@ impl Method {
             Self::Copy => Needs { column_weights: 0, rows: 0, partial_bytes: 0 },
             Self::Float => float::NEEDS,
             Self::Fixed => fixed::NEEDS,
-            Self::Antialiased => antialiased::needs(&plan.axes()),
+            Self::Antialiased => antialiased::needs(&plan.sampling()),
         }
     }
 }

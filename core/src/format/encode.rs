@@ -1,5 +1,6 @@
 //! RGB to a camera's format, so that a photo can stand in for a frame.
 
+use super::bayer::Colours;
 use super::{PixelFormat, YuvRange, gray, rgb565};
 use crate::backend::dispatch;
 use crate::{Backend, Error, Rows, Size};
@@ -26,11 +27,11 @@ impl PixelFormat {
         let (pixels, chroma) = frame.split_at_mut(row_bytes * size.height as usize);
         let backend = Backend::best();
         for (y, out) in (0..).zip(pixels.chunks_exact_mut(row_bytes)) {
-            dispatch!(backend, _ => self.encode_row(row(y), out));
+            dispatch!(backend, _ => self.encode_row(y, row(y), out));
         }
-        if let Self::Nv12(range) = self {
+        if let Self::Nv12(range) | Self::Nv21(range) = self {
             for (y, out) in (0..).zip(chroma.chunks_exact_mut(self.chroma_row_bytes(size.width))) {
-                let (weights, rows) = (Weights::of(range), [row(2 * y), row(2 * y + 1)]);
+                let (weights, rows) = (self.weights(range), [row(2 * y), row(2 * y + 1)]);
                 dispatch!(backend, _ => write_pairs(out, rows, #[inline(always)] |top, bottom| {
                     weights.chroma([top[0], top[1], bottom[0], bottom[1]])
                 }));
@@ -39,8 +40,13 @@ impl PixelFormat {
         Ok(())
     }
 
+    fn weights(self, range: YuvRange) -> Weights {
+        let plain = Weights::of(range);
+        if self.is_reversed() { Weights { u: plain.v, v: plain.u, ..plain } } else { plain }
+    }
+
     #[inline(always)]
-    fn encode_row(self, row: &[Rgb], out: &mut [u8]) {
+    fn encode_row(self, y: u32, row: &[Rgb], out: &mut [u8]) {
         match self {
             Self::Rgb888 => write(out, row, |rgb| rgb),
             Self::Bgr888 => write(out, row, |[red, green, blue]| [blue, green, red]),
@@ -48,14 +54,21 @@ impl PixelFormat {
             Self::Gray8 => write(out, row, |rgb| [gray::from_rgb(rgb)]),
             Self::Rgb565Le => write(out, row, |rgb| rgb565::from_rgb(rgb).to_le_bytes()),
             Self::Rgb565Be => write(out, row, |rgb| rgb565::from_rgb(rgb).to_be_bytes()),
-            Self::Nv12(range) => {
-                let weights = Weights::of(range);
+            Self::Bayer8(order) => {
+                let Colours { green, has_blue } = order.of_row(y);
+                let own = if has_blue { 2 } else { 0 };
+                for (x, (out, rgb)) in out.iter_mut().zip(row).enumerate() {
+                    *out = rgb[if x % 2 == green { 1 } else { own }];
+                }
+            }
+            Self::Nv12(range) | Self::Nv21(range) => {
+                let weights = self.weights(range);
                 write(out, row, |rgb| [weights.luma(rgb)]);
             }
-            Self::Yuyv(range) | Self::Uyvy(range) => {
-                let weights = Weights::of(range);
+            Self::Yuyv(range) | Self::Uyvy(range) | Self::Yvyu(range) => {
+                let weights = self.weights(range);
                 let (luma_shift, chroma_shift) =
-                    if self == Self::Yuyv(range) { (0, 8) } else { (8, 0) };
+                    if self == Self::Uyvy(range) { (8, 0) } else { (0, 8) };
                 write_pairs(
                     out,
                     [row; 2],

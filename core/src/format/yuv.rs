@@ -31,8 +31,10 @@ pub(super) fn uyvy(row: &[u8]) -> impl Iterator<Item = Pair> {
 
 impl Matrix {
     /// The weights of OpenCV's `COLOR_YUV2RGB_YUY2` or, for the full range, `COLOR_YCrCb2RGB`.
-    pub const fn of(range: YuvRange) -> Self {
-        match range {
+    ///
+    /// If `reversed`, they take `V` in the place of `U`, and give blue in the place of red.
+    pub const fn of(range: YuvRange, reversed: bool) -> Self {
+        let plain = match range {
             YuvRange::Limited => Self {
                 black: 16,
                 luma: 1_220_542,
@@ -49,7 +51,12 @@ impl Matrix {
                 green_v: -11_698 << 6,
                 blue_u: 29_049 << 6,
             },
+        };
+        if !reversed {
+            return plain;
         }
+        let Self { red_v, green_u, green_v, blue_u, .. } = plain;
+        Self { red_v: blue_u, green_u: green_v, green_v: green_u, blue_u: red_v, ..plain }
     }
 
     #[inline(always)]

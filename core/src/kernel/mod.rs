@@ -1,14 +1,17 @@
 //! The pass from pixels to the tensor.
 
+mod backlog;
 mod direct;
 mod scratch;
+mod sheet;
 mod stages;
 mod tone;
 
 use bytemuck::Pod;
 
+use crate::format::bayer::LEAST_SIDE;
 use crate::rows::Strip;
-use crate::{Backend, Element, Error, PixelFormat, Plan, Rows};
+use crate::{Backend, Element, Error, PixelFormat, Plan, Rows, Size};
 use direct::Direct;
 use scratch::Arena;
 use stages::Stages;
@@ -21,7 +24,7 @@ impl Plan {
     pub const fn scratch_bytes(&self, format: PixelFormat) -> usize {
         let direct =
             if Direct::serves(self, format) { Direct::scratch_bytes(self, format) } else { 0 };
-        let staged = if self.is_direct(format) { 0 } else { Stages::scratch_bytes(self) };
+        let staged = if self.is_direct(format) { 0 } else { Stages::scratch_bytes(self, format) };
         Arena::SLACK.saturating_add(if direct > staged { direct } else { staged })
     }
 
@@ -90,8 +93,8 @@ impl<'a> Kernel<'a> {
     /// Like [`new`](Self::new), for a firmware that is short of flash: the code for all other
     /// recipes is not linked, nor that for other formats if `format` is a constant.
     ///
-    /// The plan must resize a colour format with [`Filter::BilinearU8`](crate::Filter::BilinearU8)
-    /// to three channels of bytes in NHWC, at most 2048 pixels a side.
+    /// The plan must resize with [`Filter::BilinearU8`](crate::Filter::BilinearU8) to bytes, at
+    /// most 2048 pixels a side.
     #[inline(always)]
     pub fn compact(plan: &Plan, format: PixelFormat, scratch: &'a mut [u8]) -> Result<Self, Error> {
         if !Direct::serves(plan, format) {
@@ -108,6 +111,10 @@ impl<'a> Kernel<'a> {
         backend: Backend,
         is_direct: bool,
     ) -> Result<Self, Error> {
+        let is_bayer = matches!(format, PixelFormat::Bayer8(_));
+        if is_bayer && !plan.source().holds(Size::new(LEAST_SIDE, LEAST_SIDE)) {
+            return Err(Error::SmallMosaic(plan.source()));
+        }
         let needed = plan.scratch_bytes(format);
         let arena = Arena::new(scratch.get_mut(..needed).ok_or(Error::ShortScratch { needed })?);
         let pass = if is_direct {

@@ -21,11 +21,26 @@ pub fn size(most: u32) -> impl Strategy<Value = Size> + Clone {
 }
 
 pub fn format() -> impl Strategy<Value = PixelFormat> {
-    use PixelFormat::*;
-    select(&[YuvRange::Limited, YuvRange::Full]).prop_flat_map(|range| {
-        let yuv = [Yuyv(range), Uyvy(range), Nv12(range)];
-        select([&[Rgb888, Bgr888, Rgba8888, Gray8, Rgb565Le, Rgb565Be][..], &yuv].concat())
+    select(PixelFormat::NAMED).prop_map(|(_, format)| format)
+}
+
+/// A plan, with a format that its source is large enough for.
+pub fn with_format(
+    plan: impl Strategy<Value = Plan>,
+) -> impl Strategy<Value = (Plan, PixelFormat)> {
+    (plan, format()).prop_filter("a Bayer frame has 3x3 pixels", |(plan, format)| {
+        !matches!(format, PixelFormat::Bayer8(_)) || plan.source().holds(Size::new(3, 3))
     })
+}
+
+/// Some window of an image, from any four numbers.
+pub fn window([x, y, width, height]: [u32; 4], image: Size) -> Rect {
+    let (x, y) = (x % image.width, y % image.height);
+    Rect { x, y, size: Size::new(1 + width % (image.width - x), 1 + height % (image.height - y)) }
+}
+
+pub fn turn() -> impl Strategy<Value = Turn> {
+    select(&[Turn::None, Turn::None, Turn::Cw90, Turn::Cw180, Turn::Cw270])
 }
 
 prop_compose! {
@@ -35,6 +50,7 @@ prop_compose! {
             (1..50_u32, 1..90_u32).prop_map(|(short, long)| Resize::ShortSide { short, max_long: Some(long) }),
             size(70).prop_map(Resize::Fit),
             size(70).prop_map(Resize::Exact),
+            size(70).prop_map(Resize::Cover),
         ],
         rounding in select(&[Rounding::HalfEven, Rounding::HalfUp, Rounding::Down, Rounding::TwoStep, Rounding::ShortFirst]),
         (grid, filter) in (select(&[Grid::Scale, Grid::Sizes]), select(&[Filter::Bilinear, Filter::BilinearU8, Filter::Antialiased])),
@@ -52,17 +68,14 @@ prop_compose! {
         boxes in select(&[BoxFormat::Corners, BoxFormat::InclusiveCorners, BoxFormat::NormalizedCenter, BoxFormat::ContentCenter]),
     ) -> Recipe {
         let canvas = Canvas::Multiple(multiple);
-        Recipe { resize, rounding, grid, filter, channels, mean, deviation, element, layout, canvas, anchor, fill, boxes }
+        Recipe { resize, rounding, grid, filter, channels, mean, deviation, element, layout, canvas, anchor, fill, boxes, ..Recipe::PLAIN }
     }
 }
 
 prop_compose! {
-    pub fn plan()(recipe in recipe(), source in size(150), flip: bool, window: Option<[u32; 4]>) -> Plan {
-        let resized = recipe.resized(source);
-        let crop = window.map(|[x, y, width, height]| {
-            let (x, y) = (x % resized.width, y % resized.height);
-            Rect { x, y, size: Size::new(1 + width % (resized.width - x), 1 + height % (resized.height - y)) }
-        });
+    pub fn plan()(recipe in recipe(), source in size(150), turn in turn(), flip: bool, windows: [Option<[u32; 4]>; 2]) -> Plan {
+        let recipe = Recipe { turn, region: windows[0].map(|numbers| window(numbers, source)), ..recipe };
+        let crop = windows[1].map(|numbers| window(numbers, recipe.resized(source)));
         Plan::with_view(&recipe, source, View { flip, crop, canvas: None }).unwrap()
     }
 }

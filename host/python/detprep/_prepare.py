@@ -79,13 +79,16 @@ def prepare_frame(
 ) -> Batch:
     """Prepares a camera's frame exactly as a device does.
 
+    The batch's `to_source` gives boxes in the frame as the sensor delivers it. Under a `turn`,
+    `scales`, `offsets` and `source_sizes` are of the upright frame.
+
     Args:
         frame: The frame's bytes. A list of frames is prepared on threads, as one batch.
-        format: Its pixel format, such as `rgb565-le` or `yuyv-limited`.
+        format: Its pixel format, such as `rgb565-le`, `yuyv-limited` or `bayer-rggb8`.
         frame_size: Its width and height. Without it, `size=` is that and not the recipe's key.
         preset: A preset's name, a recipe file or a `Recipe`.
         stride: The bytes from one row to the next, if there are gaps.
-        **changes: Keys of the recipe to change.
+        **changes: Keys of the recipe to change, such as `turn=90` or `region=(x, y, w, h)`.
     """
     if frame_size is None and "size" not in changes:
         raise TypeError("prepare_frame needs the frame's width and height")

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use detprep::detprep_core::Turn;
 use pyo3::prelude::*;
 
 use crate::{plain, raise, typed};
@@ -31,9 +32,10 @@ impl Preset {
         self.0.clone().with(changes).map(Self).map_err(raise)
     }
 
+    /// Whether it names a camera's format or mounting, which set a frame apart from a photo.
     #[getter]
     fn has_camera(&self) -> bool {
-        self.0.input.camera.0.is_some()
+        self.0.input.camera.0.is_some() || self.0.input.turn != Turn::None
     }
 
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

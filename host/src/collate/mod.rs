@@ -2,7 +2,7 @@
 
 mod fixed_ratio;
 
-use detprep_core::{BBox, BoxFormat, Error, Plan, Recipe, Rect, Size, View};
+use detprep_core::{BBox, BoxFormat, Error, Plan, Recipe, Rect, Size, Turn, View};
 use rand_chacha::ChaCha8Rng;
 
 use crate::sampler::Grouping;
@@ -13,6 +13,8 @@ use crate::scene::Scene;
 pub struct Placement {
     /// From the scene's canvas to the tensor.
     pub plan: Plan,
+    /// The same from the frame that the recipe's camera, as it is mounted, would make of the scene.
+    pub mounted: Plan,
     /// For fixed-ratio batches, the largest inclusive x and y that a box may have.
     limits: Option<[f32; 2]>,
 }
@@ -26,7 +28,7 @@ struct Window {
 
 /// A batch that is past a limit.
 pub struct Oversize {
-    /// The position of its largest scene.
+    /// The position of the scene to blame.
     pub scene: usize,
     pub cause: Error,
 }
@@ -38,23 +40,31 @@ pub fn collate(
     scenes: &[Scene],
     random: &mut ChaCha8Rng,
 ) -> Result<Vec<Placement>, Oversize> {
-    let whole =
-        |scene: &Scene| Window { crop: None, limits: None, room: recipe.resized(scene.size) };
+    let frame = |scene: &Scene| recipe.turn.size(scene.size);
+    let whole = |scene| Window { crop: None, limits: None, room: recipe.content(frame(scene)) };
     let windows = match grouping {
-        Grouping::FixedRatio => fixed_ratio::windows(recipe, scenes, random),
+        Grouping::FixedRatio => {
+            fixed_ratio::windows(&Recipe { turn: Turn::None, ..*recipe }, scenes, random)
+        }
         Grouping::Aspect | Grouping::None => scenes.iter().map(whole).collect(),
     };
     let cover =
         |a: Size, b: &Window| Size::new(a.width.max(b.room.width), a.height.max(b.room.height));
     let canvas = Some(recipe.canvas.around(windows.iter().fold(Size::default(), cover)));
     let place = |(scene, &Window { crop, limits, .. }): (&Scene, _)| {
-        let plan = Plan::with_view(recipe, scene.size, View { flip: scene.flipped, crop, canvas })?;
-        Ok(Placement { plan, limits })
+        let view = View { flip: scene.flipped, crop, canvas };
+        let mounted = Plan::with_view(recipe, frame(scene), view)?;
+        Ok(Placement { plan: mounted.upright(), mounted, limits })
     };
-    scenes.iter().zip(&windows).map(place).collect::<Result<_, _>>().map_err(|cause| {
-        let largest = (0..scenes.len()).max_by_key(|&at| recipe.resized(scenes[at].size).area());
-        Oversize { scene: largest.unwrap_or(0), cause }
-    })
+    let blame = |at: usize, cause| {
+        // The canvas is shared, and the largest scene sets it.
+        let is_shared = matches!(cause, Error::TensorTooLarge(_) | Error::CanvasTooSmall { .. });
+        let area = |&at: &usize| recipe.content(frame(&scenes[at])).area();
+        let largest = (0..scenes.len()).max_by_key(area).filter(|_| is_shared);
+        Oversize { scene: largest.unwrap_or(at), cause }
+    };
+    let placed = scenes.iter().zip(&windows).map(place).enumerate();
+    placed.map(|(at, placed)| placed.map_err(|cause| blame(at, cause))).collect()
 }
 
 impl Placement {

@@ -4,11 +4,11 @@ use std::num::NonZero;
 use std::path::Path;
 use std::sync::Mutex;
 
-use detprep_core::{PixelFormat, Rows, Size};
+use detprep_core::{PixelFormat, Rows, Size, Turn};
 
 use super::LoaderOptions;
 use crate::batch::Batch;
-use crate::collate::{Oversize, collate};
+use crate::collate::{Oversize, Placement, collate};
 use crate::dataset::roidb::{Record, SourceId};
 use crate::error::Error;
 use crate::fault::{Fault, FaultKind};
@@ -27,6 +27,9 @@ pub enum Source<'a> {
     /// A decoded photo. Like a file, it passes through the recipe's camera format.
     Photo(Pixels<'a>),
     /// A camera's frame, which is prepared exactly as a device would.
+    ///
+    /// Its plan and its origin give boxes in the frame as it is delivered. The batch's scales,
+    /// offsets and source sizes are of the upright frame.
     Frame(Rows<'a>, PixelFormat, Size),
 }
 
@@ -73,7 +76,10 @@ impl Preparer {
         if sources.is_empty() {
             return Err(Error::Usage("there is no image to prepare".into()));
         }
-        let records = sources.iter().map(Source::record).collect::<Result<Vec<_>, _>>()?;
+        let records = sources
+            .iter()
+            .map(|source| source.record(preset.input.turn))
+            .collect::<Result<Vec<_>, _>>()?;
         let scenes: Vec<_> = records
             .iter()
             .enumerate()
@@ -93,6 +99,11 @@ impl Preparer {
         };
         let mut sketch = self.studio.lay_out(commission, None)?;
         self.paint(sketch.tiles(), sources)?;
+        for (at, Placement { mounted, .. }) in placements.iter().enumerate() {
+            if let Source::Frame(..) = sources[at] {
+                (sketch.batch.plans[at], sketch.batch.origins[at].plan) = (*mounted, *mounted);
+            }
+        }
         let are_files = sources.iter().all(|source| matches!(source, Source::File(_)));
         Ok(if are_files {
             sketch.batch
@@ -129,11 +140,11 @@ impl Preparer {
 }
 
 impl Source<'_> {
-    fn record(&self) -> Result<Record, Fault> {
+    /// The upright image.
+    fn record(&self, turn: Turn) -> Result<Record, Fault> {
         match *self {
-            Self::Photo(Pixels { size, .. }) | Self::Frame(.., size) => {
-                Ok(Record::unlabelled(size))
-            }
+            Self::Photo(Pixels { size, .. }) => Ok(Record::unlabelled(size)),
+            Self::Frame(.., size) => Ok(Record::unlabelled(turn.size(size))),
             Self::File(path) => {
                 let size =
                     Header::of_file(file::open(path, limits::IMAGE_BYTES)?.0, path)?.upright();

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use detprep_core::{Recipe, Size};
+use detprep_core::{Recipe, Rect, Size};
 
 use super::LoaderOptions;
 use crate::augment::fitted;
@@ -15,7 +15,7 @@ use crate::fault::{DatasetError, Fault, FaultKind};
 use crate::preset::{Augmentation, BoxSlots, Flip, KeypointPairs, Preset, Sampling};
 use crate::render::Labelling;
 use crate::sampler::{Sampler, Seed, repeat_factors};
-use crate::scene::Scene;
+use crate::scene::{Affine, Scene};
 
 pub(super) struct Setup {
     pub roidb: Arc<Roidb>,
@@ -26,6 +26,10 @@ pub(super) struct Setup {
     /// The name of each class number in the batches.
     pub classes: Vec<String>,
     pub left_out: LeftOut,
+    /// Whether every photo is first brought to the recipe's size, and shown with others.
+    shows_photos_small: bool,
+    /// Whether scenes show only the recipe's region of their photos.
+    cuts_to_region: bool,
     /// The roidb's hash, once a state has needed it.
     pub fingerprint: OnceLock<String>,
 }
@@ -52,8 +56,22 @@ impl Setup {
         let sampler = Sampler::in_order(Vec::new(), preset.input.batch_size);
         let (preset, train, (left_out, fingerprint)) =
             (preset.clone(), options.train, Default::default());
-        let mut this =
-            Self { roidb, preset, train, sampler, labelling, classes, left_out, fingerprint };
+        let cuts_to_region = train && preset.augmentation.starts_from_region(&preset.input);
+        let traits = preset.augmentation.augment.traits();
+        let shows_photos_small =
+            train && traits.fits_first && traits.partners > 0 && !cuts_to_region;
+        let mut this = Self {
+            roidb,
+            preset,
+            train,
+            sampler,
+            labelling,
+            classes,
+            left_out,
+            shows_photos_small,
+            cuts_to_region,
+            fingerprint,
+        };
         if train {
             let Sampling { order, grouping, drop_last, .. } = this.preset.sampling;
             this.sampler = Sampler {
@@ -78,16 +96,18 @@ impl Setup {
         self.train.then_some(&self.preset.augmentation)
     }
 
-    /// A record as it is, with the objects that the recipe takes.
+    /// A record before any step, with the objects that the recipe takes.
     pub fn scene(&self, record: usize) -> Scene<'_> {
-        Scene::of(record, &self.roidb.records[record], |object| self.takes(object))
+        let scene = Scene::of(record, &self.roidb.records[record], |object| self.takes(object));
+        let input = &self.preset.input;
+        let Some(region) = input.region().filter(|_| self.cuts_to_region) else { return scene };
+        let Rect { x, y, size } = input.turn.rect(region, input.turn.size(scene.size));
+        scene.moved(Affine::shift(-f64::from(x), -f64::from(y)), size)
     }
 
     /// The size at which a photo is kept. One that is only ever shown small is shrunk once.
     pub fn working_size(&self, record: &Record) -> Size {
-        let traits = self.augmentation().map(|augmentation| augmentation.augment.traits());
-        let shrinks = traits.is_some_and(|traits| traits.fits_first && traits.partners > 0);
-        let small = shrinks.then(|| fitted(record.size, self.preset.input.size()));
+        let small = self.shows_photos_small.then(|| fitted(record.size, self.preset.input.size()));
         small.filter(|small| small.area() < record.size.area()).unwrap_or(record.size)
     }
 

@@ -1,10 +1,12 @@
 //! A preset's input, as the core's [`Recipe`].
 
-use detprep_core::{Canvas, Element, Fill, PixelFormat, Recipe, Resize, Size};
+use detprep_core::{Canvas, Element, Fill, PixelFormat, Recipe, Rect, Resize, Size};
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::{Augmentation, ElementType, Input, PadTo, Padding, Preset, ResizeRule, TrainResize};
+use super::{
+    Augmentation, ElementType, Input, PadTo, Padding, Preset, ResizeRule, Steps, TrainResize,
+};
 use crate::dataset::OpenOptions;
 
 /// What the sides of a batch that draws a scale are multiples of: the stride of most detectors.
@@ -36,11 +38,11 @@ impl Preset {
     }
 
     pub(super) fn trains_at_size(&self) -> bool {
-        matches!(self.augmentation.rule(&self.input), ResizeRule::Fit | ResizeRule::Exact)
+        self.augmentation.rule(&self.input).uses_size()
     }
 
     pub(super) fn uses_size(&self) -> bool {
-        matches!(self.input.resize, ResizeRule::Fit | ResizeRule::Exact)
+        self.input.resize.uses_size()
             || self.trains_at_size()
             || self.input.pad_to == PadTo::Size
             || self.augmentation.augment.traits().uses_size
@@ -58,7 +60,13 @@ impl Augmentation {
         let is_on = self.train_scales_until.0.is_none_or(|end| epoch < end.into());
         let factor =
             self.train_scales.choose(random).filter(|_| is_on).map_or(1.0, |&factor| factor);
-        input.recipe(self.rule(input), short_side, input.size_times(factor))
+        let recipe = input.recipe(self.rule(input), short_side, input.size_times(factor));
+        Recipe { region: recipe.region.filter(|_| !self.starts_from_region(input)), ..recipe }
+    }
+
+    /// Whether each photo is cut to the region before the steps, and not by the batch's plans.
+    pub(crate) fn starts_from_region(&self, input: &Input) -> bool {
+        input.region.0.is_some() && self.augment != Steps::default()
     }
 }
 
@@ -81,9 +89,15 @@ impl Input {
         self.camera.0.map(|camera| camera.0)
     }
 
+    pub(crate) fn region(&self) -> Option<Rect> {
+        self.region.0.map(|[x, y, width, height]| Rect { x, y, size: Size::new(width, height) })
+    }
+
     fn recipe(&self, rule: ResizeRule, short_side: u32, size: Size) -> Recipe {
         let scale = self.quant_scale as f32;
         Recipe {
+            region: self.region(),
+            turn: self.turn,
             resize: match rule {
                 ResizeRule::None => Resize::None,
                 ResizeRule::ShortSide => {
@@ -91,6 +105,7 @@ impl Input {
                 }
                 ResizeRule::Fit => Resize::Fit(size),
                 ResizeRule::Exact => Resize::Exact(size),
+                ResizeRule::Cover => Resize::Cover(size),
             },
             rounding: self.rounding,
             grid: self.grid,

@@ -1,6 +1,6 @@
 //! Every key of a recipe file. A new one takes a line here, and the code that acts on it.
 
-use detprep_core::{Anchor, BoxFormat, Channels, Filter, Grid, Layout, Rounding};
+use detprep_core::{Anchor, BoxFormat, Channels, Filter, Grid, Layout, Rounding, Turn};
 
 use super::setting::Setting;
 use super::values::*;
@@ -72,7 +72,7 @@ macro_rules! keys {
 keys! {
     /// What a network takes in: all that a device needs too, and the form of a batch.
     input: Input {
-        /// The size rule: "short-side", "fit" (inside `size`), "exact" (stretch to `size`) or "none".
+        /// The size rule: "short-side", "fit" (inside `size`), "cover" (`size`, cut from the centre), "exact" (stretch) or "none".
         resize: ResizeRule = ResizeRule::ShortSide;
         /// The short side in pixels, or a list for each training batch to draw from.
         short_side: OneOrMore<u32> = OneOrMore(vec![600]),
@@ -82,7 +82,7 @@ keys! {
             if r#"resize is "short-side""# => |own| own.input.resize == ResizeRule::ShortSide;
         /// Width and height.
         size: [u32; 2] = [640, 640],
-            if r#"resize is "fit" or "exact""# => |own| own.uses_size();
+            if r#"resize is "fit", "cover" or "exact""# => |own| own.uses_size();
         /// How sizes become whole: "half-even", "half-up", "down", "two-step" or "short-first".
         rounding: Rounding = Rounding::HalfEven;
         /// Whether pixels and boxes follow the unrounded "scale" or the ratio of the "sizes".
@@ -115,6 +115,10 @@ keys! {
         boxes: BoxFormat = BoxFormat::InclusiveCorners;
         /// A pixel format that photos pass through first, such as "rgb565-le" or "yuyv-limited", or "none".
         camera: OrNone<Camera> = OrNone(None);
+        /// The degrees clockwise that set a camera's frames upright: 0, 90, 180 or 270. Photos already are.
+        turn: Turn = Turn::None;
+        /// The part of a frame to take, as `[x, y, width, height]` in its own pixels before the turn, or "none".
+        region: OrNone<[u32; 4]> = OrNone(None);
         /// The images in a batch.
         batch_size: usize = 4;
         /// The size in `im_info`: the "content" or the padded "canvas".
@@ -145,11 +149,11 @@ keys! {
         augment: Steps = Steps::default();
         /// The length of the run, which a step's negative `epochs` count back from, or "none".
         total_epochs: OrNone<u32> = OrNone(None);
-        /// The size rule in training, if that has another: "fit", "exact" or "none", else "same".
+        /// The size rule in training, if that has another: "fit", "cover", "exact" or "none", else "same".
         train_resize: TrainResize = TrainResize::Same;
         /// Factors of `size`, for each training batch to draw one. The result is a multiple of 32.
         train_scales: Vec<f64> = Vec::new(),
-            if r#"training has a resize of "fit" or "exact""# => |own| own.trains_at_size();
+            if r#"training has a resize of "fit", "cover" or "exact""# => |own| own.trains_at_size();
         /// The first epoch that draws no such factor, or "none".
         train_scales_until: OrNone<u32> = OrNone(None),
             if "train_scales has factors" => |own| !own.augmentation.train_scales.is_empty();

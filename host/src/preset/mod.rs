@@ -18,4 +18,5 @@ pub use crate::sampler::{Flip, Grouping, Order};
 pub use builtin::{DEFAULT_PRESET, presets};
 pub use file::{FORMAT_VERSION, RecipeError};
 pub use keys::{Augmentation, Input, Preset, Sampling, Targets};
+pub use setting::{Change, parse_change};
 pub use values::*;

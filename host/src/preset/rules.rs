@@ -1,6 +1,6 @@
 //! Which values of a recipe make sense, alone and together.
 
-use detprep_core::{Anchor, Canvas, Element, Error, Recipe, Resize, Size};
+use detprep_core::{Anchor, Canvas, Element, Error, MAX_SIDE, Recipe, Resize, Size};
 
 use super::{
     BoxSlots, ElementType, Grouping, Input, KeypointPairs, Labels, Order, PadTo, Preset,
@@ -29,8 +29,10 @@ impl Preset {
         )?;
         for recipe in [self.recipe()].into_iter().chain(self.training_recipes()) {
             recipe.check().map_err(|error| RecipeError::of(key_of(error, &recipe), error))?;
-            if let (Resize::Fit(size) | Resize::Exact(size), Canvas::Fixed(canvas)) =
-                (recipe.resize, recipe.canvas)
+            if let (
+                Resize::Fit(size) | Resize::Cover(size) | Resize::Exact(size),
+                Canvas::Fixed(canvas),
+            ) = (recipe.resize, recipe.canvas)
             {
                 require(
                     canvas.holds(size),
@@ -43,6 +45,11 @@ impl Preset {
         at_size.check().map_err(|error| RecipeError::of("size", error))?;
         check_codes(&self.recipe())?;
         require(
+            self.recipe().region.is_none_or(|own| own.is_window_of(Size::new(MAX_SIDE, MAX_SIDE))),
+            "region",
+            format_args!("expected [x, y, width, height], not empty and within {MAX_SIDE} pixels"),
+        )?;
+        require(
             (0.0..=1.0).contains(&sampling.repeat_threshold),
             "repeat_threshold",
             "expected 0 to 1",
@@ -51,8 +58,9 @@ impl Preset {
             let fits = input.resize == ResizeRule::ShortSide
                 && input.anchor == Anchor::TopLeft
                 && matches!(input.pad_to, PadTo::Multiple(_))
+                && input.region.0.is_none()
                 && sampling.order != Order::Replacement;
-            let needs = r#""fixed-ratio" needs resize = "short-side", anchor = "top-left", a number for pad_to, and no replacement"#;
+            let needs = r#""fixed-ratio" needs resize = "short-side", anchor = "top-left", a number for pad_to, no region, and no replacement"#;
             require(fits, "grouping", needs)?;
         }
         targets.check()

@@ -25,3 +25,13 @@ impl Setting for Steps {
         }
     }
 }
+
+/// A key and its new value, as [`Preset::with`] takes them.
+pub type Change = (String, Value);
+
+/// A change from a command line's `KEY=VALUE`.
+pub fn parse_change(text: &str) -> Result<Change, &'static str> {
+    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
+    // A shell eats the quotes around a word.
+    Ok((key.trim().into(), value.trim().parse().unwrap_or_else(|_| value.trim().into())))
+}

@@ -23,7 +23,7 @@ impl Preset {
             Resize::ShortSide { short, max_long } => {
                 (short, max_long.unwrap_or(0), Size::default())
             }
-            Resize::Fit(target) | Resize::Exact(target) => (0, 0, target),
+            Resize::Fit(target) | Resize::Cover(target) | Resize::Exact(target) => (0, 0, target),
         };
         let (scale, zero_point) = match recipe.element {
             Element::F32 => (1.0, 0),
@@ -38,6 +38,7 @@ impl Preset {
             Fill::Zero => -1,
             Fill::Level(level) => i32::from(level),
         };
+        let region = recipe.region.unwrap_or_default();
         let fields = [
             ("resize", constant("RESIZE", self.input.resize)),
             ("short_side", short_side.to_string()),
@@ -58,6 +59,8 @@ impl Preset {
             ("anchor", constant("ANCHOR", recipe.anchor)),
             ("fill", fill.to_string()),
             ("boxes", constant("BOXES", recipe.boxes)),
+            ("turn", u32::from(recipe.turn).to_string()),
+            ("region", format!("{{{}, {}, {}}}", region.x, region.y, size(region.size))),
         ];
         let fields = fields.map(|(name, value)| format!("    .{name} = {value},\n")).concat();
         format!("#include \"detprep.h\"\n\nstatic const detprep_recipe RECIPE = {{\n{fields}}};\n")

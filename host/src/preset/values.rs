@@ -27,12 +27,14 @@ choices! {
         Fit,
         /// Stretched to `size`.
         Exact,
+        /// As small as covers `size`, of which the centre is kept.
+        Cover,
         /// The source's own size.
         None,
     }
 
     /// The size rule in training.
-    #[serde(expecting = r#"expected "same", "fit", "exact", "short-side" or "none""#)]
+    #[serde(expecting = r#"expected "same", "fit", "cover", "exact", "short-side" or "none""#)]
     pub enum TrainResize {
         /// That of evaluation.
         Same,
@@ -114,6 +116,12 @@ pub enum KeypointPairs {
     /// These, counted from 0.
     #[serde(untagged)]
     Listed(Vec<[usize; 2]>),
+}
+
+impl ResizeRule {
+    pub(super) fn uses_size(self) -> bool {
+        matches!(self, Self::Fit | Self::Cover | Self::Exact)
+    }
 }
 
 impl Targets {

@@ -2,7 +2,7 @@
 
 use detprep_core::{
     BBox, Channels, Element, Error, Filter, Kernel, Layout, PixelFormat, Plan, Recipe, Resize,
-    Rows, Size, View,
+    Rows, Size, Turn, View,
 };
 
 use super::planes::Planes;
@@ -13,6 +13,7 @@ use crate::scene::Affine;
 pub struct Kernels {
     scratch: Vec<u8>,
     rgb: Vec<u8>,
+    on_sensor: Vec<u8>,
     camera_frame: Vec<u8>,
 }
 
@@ -33,27 +34,30 @@ impl Kernels {
         run(&mut self.scratch, plan, format, rows, out)
     }
 
-    /// Runs `plan` on a photo, through the `camera`'s pixel format if there is one.
-    pub fn photo(
+    pub fn photo(&mut self, plan: &Plan, pixels: Pixels<'_>, out: &mut [u8]) -> Result<(), Error> {
+        self.frame(plan, pixels.colours.format(), Rows::new(pixels.bytes), out)
+    }
+
+    /// Runs `plan` on the frame that a `camera`, mounted as the plan says, makes of a photo.
+    pub fn filmed(
         &mut self,
         plan: &Plan,
         pixels: Pixels<'_>,
-        camera: Option<PixelFormat>,
+        camera: PixelFormat,
         out: &mut [u8],
     ) -> Result<(), Error> {
-        let Some(camera) = camera else {
-            return self.frame(plan, pixels.colours.format(), Rows::new(pixels.bytes), out);
+        let turn = plan.recipe().turn.inverse();
+        let rgb = if turn == Turn::None && pixels.colours == Colours::Rgb {
+            pixels.bytes
+        } else {
+            let recipe = Recipe { turn, ..levels(Filter::BilinearU8, Layout::Nhwc) };
+            let (to_sensor, rows) = (Plan::new(&recipe, pixels.size)?, Rows::new(pixels.bytes));
+            self.on_sensor.resize(to_sensor.tensor_bytes(), 0);
+            run(&mut self.scratch, &to_sensor, pixels.colours.format(), rows, &mut self.on_sensor)?;
+            &self.on_sensor
         };
-        let rgb = match pixels.colours {
-            Colours::Rgb => pixels.bytes,
-            Colours::Gray => {
-                self.rgb.clear();
-                self.rgb.extend(pixels.bytes.iter().flat_map(|&level| [level; 3]));
-                &self.rgb
-            }
-        };
-        self.camera_frame.resize(camera.frame_bytes(pixels.size), 0);
-        camera.encode(rgb, pixels.size, &mut self.camera_frame)?;
+        self.camera_frame.resize(camera.frame_bytes(plan.source()), 0);
+        camera.encode(rgb, plan.source(), &mut self.camera_frame)?;
         run(&mut self.scratch, plan, camera, Rows::new(&self.camera_frame), out)
     }
 
@@ -105,7 +109,7 @@ impl Kernels {
             pixels.size,
         )?;
         let mut resized = vec![0; plan.tensor_bytes()];
-        self.photo(&plan, pixels, None, &mut resized).map(|()| resized)
+        self.photo(&plan, pixels, &mut resized).map(|()| resized)
     }
 
     /// Takes `planes`, which are the content of `plan`, through its last stages.
@@ -116,16 +120,18 @@ impl Kernels {
         camera: Option<PixelFormat>,
         out: &mut [u8],
     ) -> Result<(), Error> {
-        let (recipe, view) = (
-            Recipe { resize: Resize::None, ..*plan.recipe() },
-            View { canvas: Some(plan.canvas()), ..View::WHOLE },
-        );
+        let turn = if camera.is_some() { plan.recipe().turn } else { Turn::None };
+        let recipe = Recipe { region: None, turn, resize: Resize::None, ..*plan.recipe() };
+        let view = View { canvas: Some(plan.canvas()), ..View::WHOLE };
         if camera.is_some() || recipe.layout == Layout::Nhwc || recipe.channels == Channels::Gray {
+            let plan = Plan::with_view(&recipe, turn.size(planes.size()), view)?;
             let mut rgb = std::mem::take(&mut self.rgb);
             planes.interleave(&mut rgb);
             let pixels = Pixels { size: planes.size(), colours: Colours::Rgb, bytes: &rgb };
-            let outcome =
-                self.photo(&Plan::with_view(&recipe, planes.size(), view)?, pixels, camera, out);
+            let outcome = match camera {
+                Some(camera) => self.filmed(&plan, pixels, camera, out),
+                None => self.photo(&plan, pixels, out),
+            };
             self.rgb = rgb;
             return outcome;
         }

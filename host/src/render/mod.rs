@@ -179,11 +179,15 @@ impl Sketch<'_> {
         let mut labels = batch.labels.iter_mut().flat_map(Tensor::images_mut);
         let mut pixel_masks = batch.pixel_mask.iter_mut().flat_map(Tensor::images_mut);
         let mut masks = batch.masks.as_mut().map(Tensor::bytes_mut);
-        let images =
-            batch.data.images_mut().zip(commission.scenes).zip(&batch.plans).zip(kept.iter());
-        let tiles = images.map(|(((data, scene), plan), kept)| Tile {
+        let images = batch
+            .data
+            .images_mut()
+            .zip(commission.scenes)
+            .zip(commission.placements)
+            .zip(kept.iter());
+        let tiles = images.map(|(((data, scene), placement), kept)| Tile {
             scene,
-            plan,
+            placement,
             camera: commission.input.camera_format(),
             kept,
             cells: *cells,

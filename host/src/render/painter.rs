@@ -4,12 +4,13 @@
 //! other scene, each piece is sampled once from its photo, recoloured, and pasted onto planes of the
 //! tensor's own size, which the core then normalises and pads.
 
-use detprep_core::{Filter, Layout, PixelFormat, Plan, Rect, Rows, Size};
+use detprep_core::{Filter, Layout, PixelFormat, Recipe, Rect, Rows, Size};
 
 use super::kernel::{Kernels, levels};
 use super::planes::Planes;
 use super::tile::Failure;
 use super::{colour, warp};
+use crate::collate::Placement;
 use crate::fault::Fault;
 use crate::image::Pixels;
 use crate::scene::{Affine, Convex, Paint, Photo, Piece, Recolour, Reference, Scene};
@@ -47,24 +48,27 @@ impl Painter {
     pub fn paint(
         &mut self,
         scene: &Scene,
-        plan: &Plan,
+        Placement { plan, mounted, .. }: &Placement,
         camera: Option<PixelFormat>,
         photos: &mut dyn Photos,
         out: &mut [u8],
     ) -> Result<(), Failure> {
         if let Some((rows, format)) = photos.frame() {
-            return Ok(self.kernels.frame(plan, format, rows, out)?);
+            return Ok(self.kernels.frame(mounted, format, rows, out)?);
         }
         let Rect { x, y, size } = plan.content();
         let from_scene = Affine::of(plan).then(Affine::shift(-f64::from(x), -f64::from(y)));
         if let Some(photo) = scene.as_one_photo() {
             let (pixels, map) = fetch(photos, photo)?;
             if map == Affine::IDENTITY && pixels.size == plan.source() {
-                return Ok(self.kernels.photo(plan, pixels, camera, out)?);
+                return Ok(match camera {
+                    Some(camera) => self.kernels.filmed(mounted, pixels, camera, out),
+                    None => self.kernels.photo(plan, pixels, out),
+                }?);
             } else if camera.is_none() {
                 let sizes = [size, plan.canvas()];
                 return Ok(self.kernels.region(
-                    plan.recipe(),
+                    &Recipe { region: None, ..*plan.recipe() },
                     pixels,
                     map.then(from_scene),
                     sizes,
@@ -74,7 +78,7 @@ impl Painter {
         }
         let easel = Easel { from_scene, size, filter: plan.recipe().filter };
         let planes = self.layer(&scene.pieces, Rect { x: 0, y: 0, size }, easel, photos)?;
-        self.kernels.finish(plan, &planes, camera, out)?;
+        self.kernels.finish(mounted, &planes, camera, out)?;
         self.spare.push(planes.buffer);
         Ok(())
     }

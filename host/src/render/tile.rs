@@ -6,12 +6,13 @@ use super::boxes::Kept;
 use super::instances::Cells;
 use super::painter::{Painter, Photos};
 use super::semantic;
+use crate::collate::Placement;
 use crate::fault::Fault;
 use crate::scene::{Affine, Convex, Recolour, Scene};
 
 pub struct Tile<'a> {
     pub(super) scene: &'a Scene<'a>,
-    pub(super) plan: &'a Plan,
+    pub(super) placement: &'a Placement,
     pub(super) camera: Option<PixelFormat>,
     pub(super) kept: &'a [Kept<'a>],
     pub(super) cells: Cells,
@@ -44,15 +45,16 @@ impl Tile<'_> {
     }
 
     pub fn paint(self, painter: &mut Painter, photos: &mut dyn Photos) -> Result<(), Failure> {
-        painter.paint(self.scene, self.plan, self.camera, photos, self.data)?;
+        let plan = &self.placement.plan;
+        painter.paint(self.scene, self.placement, self.camera, photos, self.data)?;
         if let Some(out) = self.labels {
-            semantic::draw(self.scene, self.plan, out)?;
+            semantic::draw(self.scene, plan, out)?;
         }
         if let Some(out) = self.pixel_mask {
-            pixel_mask(self.plan, out);
+            pixel_mask(plan, out);
         }
         if let Some(out) = self.masks {
-            self.cells.draw(self.kept, self.plan, out);
+            self.cells.draw(self.kept, plan, out);
         }
         Ok(())
     }

@@ -139,7 +139,7 @@ fn the_library_needs_no_symbol_and_defines_only_its_own() {
 
 #[test]
 fn the_flash_does_not_grow_unnoticed() {
-    for (compact, most_kib) in [(None, 45), (COMPACT, 22)] {
+    for (compact, most_kib) in [(None, 58), (COMPACT, 27)] {
         let Some((library, _folder)) = library(M4, compact) else { return };
         let flash = library.flash;
         assert!(

@@ -53,9 +53,9 @@ impl Stages<'_> {
         specialise!(self, lanes, N => self.down_first::<_, N>(lanes, outlet));
     }
 
-    /// Writes the row that was unpacked last, without its first `skipped` pixels.
-    pub(super) fn write_copy(&mut self, outlet: &mut Outlet<'_>, skipped: usize) {
-        specialise!(self, lanes, N => self.copy::<_, N>(lanes, outlet, skipped));
+    /// Writes the row that was unpacked last.
+    pub(super) fn write_copy(&mut self, outlet: &mut Outlet<'_>) {
+        specialise!(self, lanes, N => self.copy::<_, N>(lanes, outlet));
     }
 
     pub(super) fn pad(&self, outlet: &mut Outlet<'_>, pixels: usize) {
@@ -148,15 +148,10 @@ impl Stages<'_> {
     }
 
     #[inline(always)]
-    fn copy<S: Lanes, const N: usize>(
-        &mut self,
-        lanes: S,
-        outlet: &mut Outlet<'_>,
-        skipped: usize,
-    ) {
+    fn copy<S: Lanes, const N: usize>(&mut self, lanes: S, outlet: &mut Outlet<'_>) {
         let (planes, bytes) = (self.source.planes::<N>(&[]), self.width.next_multiple_of(S::LEN));
         let planes: [&[S::Array<u8>]; N] =
-            channels!(N, c => cast_slice(&planes[c][skipped..][..bytes]));
+            channels!(N, c => cast_slice(&planes[c][self.skipped..][..bytes]));
         outlet.store(
             lanes,
             &self.tone,

@@ -7,11 +7,15 @@ mod outlet;
 mod source;
 mod stream;
 
+use core::ops::Range;
+
+use super::backlog::Backlog;
 use super::scratch::Arena;
+use super::sheet::Sheet;
 use super::tone::Tone;
 use crate::backend::{LANES, prefetch};
 use crate::filter::{Axis, Columns, Method, Resampler, Span, with_resampler};
-use crate::rows::{Row, Strip};
+use crate::rows::Strip;
 use crate::{Backend, PixelFormat, Plan};
 use loops::FUSES;
 use outlet::Outlet;
@@ -32,14 +36,18 @@ pub(super) struct Stages<'a> {
     backend: Backend,
     method: Method,
     passes: Passes,
+    backlog: Option<Backlog<'a>>,
     source: Source<'a>,
     columns: Columns<'a>,
     vertical: Axis,
     /// The last few source rows, as [`Resampler::down`] takes them.
     ring: &'a mut [u8],
     tone: Tone<'a>,
-    /// The output's columns.
+    /// For a turned plan: where rows go, and the room that each is made in.
+    turned: Option<(Sheet<'a>, &'a mut [u8])>,
+    /// The output's columns, and those of the resized image before them.
     width: usize,
+    skipped: usize,
     /// The output row to make next, its source rows, and a weight for each slot of the ring.
     next: u32,
     span: Span,
@@ -48,24 +56,35 @@ pub(super) struct Stages<'a> {
 
 impl<'a> Stages<'a> {
     /// The bytes of each part of the scratch buffer.
-    const fn parts(plan: &Plan) -> [usize; 5] {
+    const fn parts(plan: &Plan, format: PixelFormat) -> [usize; 8] {
         let (method, channels) = (Method::of(plan), plan.recipe().channels.count());
-        let needs = method.needs(plan);
-        let plane = Source::plane_bytes(plan, needs.column_weights);
-        let columns = (plan.crop().size.width as usize).next_multiple_of(LANES);
-        let ring_columns = if method.goes_down_first(plan) { plane } else { columns };
-        let ring = needs.rows.saturating_mul(channels * ring_columns * needs.partial_bytes);
-        [3 * plane, Columns::scratch_bytes(plan), ring, 4 * needs.rows, Tone::scratch_bytes(plan)]
+        let (needs, width) = (method.needs(plan), plan.made().width as usize);
+        let plane = Source::plane_bytes(plan, format, needs.column_weights);
+        let ring_columns =
+            if method.goes_down_first(plan) { plane } else { width.next_multiple_of(LANES) };
+        let turns = plan.is_turned() as usize;
+        [
+            Backlog::scratch_bytes(plan, format),
+            3 * plane,
+            Columns::scratch_bytes(plan),
+            needs.rows.saturating_mul(channels * ring_columns * needs.partial_bytes),
+            4 * needs.rows,
+            Tone::scratch_bytes(plan),
+            turns * Sheet::SCRATCH_BYTES,
+            turns * width * channels * plan.recipe().element.bytes(),
+        ]
     }
 
-    pub const fn scratch_bytes(plan: &Plan) -> usize {
-        Arena::total(&Self::parts(plan))
+    pub const fn scratch_bytes(plan: &Plan, format: PixelFormat) -> usize {
+        Arena::total(&Self::parts(plan, format))
     }
 
     pub fn new(plan: &Plan, format: PixelFormat, backend: Backend, mut arena: Arena<'a>) -> Self {
-        let [planes, columns, ring, weights, tone] = Self::parts(plan);
-        let (method, [_, vertical]) = (Method::of(plan), plan.axes());
+        let [backlog, planes, columns, ring, weights, tone, padding, line] =
+            Self::parts(plan, format);
+        let (method, [across, vertical]) = (Method::of(plan), plan.sampling());
         let columns = Columns::new(plan, format, backend, arena.take(columns));
+        let (tone, channels) = (Tone::new(plan, arena.take(tone)), plan.recipe().channels);
         Self {
             backend,
             method,
@@ -74,19 +93,20 @@ impl<'a> Stages<'a> {
                 _ if method.goes_down_first(plan) => Passes::DownFirst,
                 _ => Passes::AcrossFirst,
             },
-            source: Source {
-                format,
-                width: plan.source().width as usize,
-                flip: plan.flipped(),
-                channels: plan.recipe().channels,
-                in_place: columns.in_place,
-                planes: arena.take(planes),
+            backlog: match format {
+                PixelFormat::Bayer8(order) => Some(Backlog::new(plan, order, arena.take(backlog))),
+                _ => None,
             },
+            source: Source::new(&across, format, channels, columns.in_place, arena.take(planes)),
             columns,
             vertical,
             ring: arena.take(ring),
-            tone: Tone::new(plan, arena.take(tone)),
-            width: plan.crop().size.width as usize,
+            turned: plan
+                .is_turned()
+                .then(|| (Sheet::new(plan, backend, &tone, arena.take(padding)), arena.take(line))),
+            tone,
+            width: across.kept as usize,
+            skipped: across.skipped as usize,
             next: 0,
             span: Span::default(),
             weights: arena.take(weights),
@@ -104,46 +124,107 @@ impl<'a> Stages<'a> {
         if strip.first == 0 {
             self.move_to(0);
         }
+        let whole =
+            self.backlog.as_ref().map_or(strip.first..strip.end, |own| own.completed(strip));
+        let top = self.vertical.first;
+        let mut rows = whole.start.saturating_sub(top)..whole.end.saturating_sub(top);
+        match self.turned.take() {
+            None => self.write_upright(plan, strip, &mut rows, tensor),
+            Some((sheet, line)) => {
+                self.write_turned(&sheet, line, strip, &mut rows, tensor);
+                self.turned = Some((sheet, line));
+            }
+        }
+        if let Some(backlog) = &mut self.backlog {
+            backlog.keep(strip);
+        }
+    }
+
+    /// Fills the tensor from front to back, padding and all.
+    fn write_upright(
+        &mut self,
+        plan: &Plan,
+        strip: &Strip<'_>,
+        rows: &mut Range<u32>,
+        tensor: &mut [u8],
+    ) {
         let mut outlet = Outlet::new(plan, self.backend, tensor, pixels_before(plan, self.next));
-        let mut y = strip.first;
-        while self.next < plan.content().size.height {
-            let mut begun = None;
-            y = y.max(self.span.first);
-            while y <= self.span.last && y < strip.end {
-                if LANES > 1 && y + 2 < strip.end {
-                    prefetch(strip.row(y + 2).pixels);
-                }
-                begun = self.receive(y, strip.row(y));
-                y += 1;
-            }
-            if self.span.last >= strip.end {
-                break;
-            }
+        while let Some(begun) = self.gather(strip, rows) {
             if self.next == 0 {
                 self.pad(&mut outlet, pixels_to_row(plan, 0));
             }
-            match self.passes {
-                Passes::Neither => self.write_copy(&mut outlet, plan.crop().x as usize),
-                Passes::AcrossFirst => self.write_across_first(&mut outlet, begun),
-                Passes::DownFirst => self.write_down_first(&mut outlet),
-            }
             let end = pixels_to_row(plan, self.next) + self.width;
-            self.move_to(self.next + 1);
+            self.write(&mut outlet, begun);
             self.pad(&mut outlet, pixels_before(plan, self.next) - end);
         }
         outlet.finish();
     }
 
-    /// Takes source row `y` as far as the ring. Returns its pixels if that is only begun.
-    fn receive<'r>(&mut self, y: u32, row: Row<'r>) -> Option<&'r [u8]> {
-        self.source.unpack(self.backend, row);
+    /// Makes each row in `line`, and spreads it from there.
+    fn write_turned(
+        &mut self,
+        sheet: &Sheet<'_>,
+        line: &mut [u8],
+        strip: &Strip<'_>,
+        rows: &mut Range<u32>,
+        tensor: &mut [u8],
+    ) {
+        while let Some(begun) = self.gather(strip, rows) {
+            if self.next == 0 {
+                sheet.pad(tensor);
+            }
+            let start = sheet.start(self.next as usize);
+            self.write(&mut Outlet::of_line(line), begun);
+            sheet.mover.spread(line, self.width, tensor, start, sheet.steps);
+        }
+    }
+
+    /// Takes those of the strip's `rows` that the next output row needs. If it can then be made,
+    /// gives the pixels of a row that is only begun.
+    fn gather<'r>(&mut self, strip: &Strip<'r>, rows: &mut Range<u32>) -> Option<Option<&'r [u8]>> {
+        if self.next == self.vertical.kept {
+            return None;
+        }
+        let mut begun = None;
+        rows.start = rows.start.max(self.span.first);
+        while rows.start <= self.span.last {
+            begun = self.receive(strip, rows.next()?);
+        }
+        Some(begun)
+    }
+
+    /// Takes row `y` of what is read as far as the ring. Returns its pixels if that is only begun.
+    fn receive<'r>(&mut self, strip: &Strip<'r>, y: u32) -> Option<&'r [u8]> {
+        let in_frame = self.vertical.first + y;
+        let pixels = if let Some(backlog) = &self.backlog {
+            self.source.demosaic(self.backend, backlog.around(strip, in_frame));
+            &[]
+        } else {
+            if LANES > 1 && in_frame + 2 < strip.end {
+                prefetch(self.source.part(strip.row(in_frame + 2)).pixels);
+            }
+            let row = self.source.part(strip.row(in_frame));
+            self.source.unpack(self.backend, row);
+            row.pixels
+        };
         let only_begin = FUSES && self.columns.has_windows && y == self.span.last;
         match self.passes {
             Passes::Neither => {}
-            Passes::AcrossFirst => self.keep_across(y, row.pixels, only_begin),
+            Passes::AcrossFirst => self.keep_across(y, pixels, only_begin),
             Passes::DownFirst => self.keep_planes(y),
         }
-        only_begin.then_some(row.pixels)
+        only_begin.then_some(pixels)
+    }
+
+    /// Writes the next row, and moves on.
+    #[inline(never)]
+    fn write(&mut self, outlet: &mut Outlet<'_>, begun: Option<&[u8]>) {
+        match self.passes {
+            Passes::Neither => self.write_copy(outlet),
+            Passes::AcrossFirst => self.write_across_first(outlet, begun),
+            Passes::DownFirst => self.write_down_first(outlet),
+        }
+        self.move_to(self.next + 1);
     }
 }
 

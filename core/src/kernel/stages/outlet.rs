@@ -5,7 +5,7 @@ use core::array::from_fn;
 use super::stream::Stream;
 use crate::backend::{LANES, Lanes, Narrow, channels};
 use crate::kernel::tone::Tone;
-use crate::{Backend, Element, Layout, Plan};
+use crate::{Backend, Element, Layout, MAX_TENSOR_BYTES, Plan};
 
 /// A smaller tensor stays in the cache, where its reader wants it.
 const LEAST_BYTES_TO_BYPASS: usize = 1 << 20;
@@ -38,6 +38,15 @@ impl<'a> Outlet<'a> {
             Stream::new(part, alignment)
         });
         Self { interleaved, bypass, streams }
+    }
+
+    /// An outlet for one row with its channels together, outside the tensor.
+    pub fn of_line(line: &'a mut [u8]) -> Self {
+        // The streams that stay empty must be aligned too.
+        let (none, line) = line.split_at_mut(0);
+        let (second, third) = none.split_at_mut(0);
+        let streams = [line, second, third].map(|part| Stream::new(part, 1));
+        Self { interleaved: true, bypass: false, streams }
     }
 
     /// Appends `pixels` pixels in `tone`. `levels` gives each vector of them in turn, as whole
@@ -133,8 +142,9 @@ impl<'a> Outlet<'a> {
         let bypass = S::STREAMS && size_of::<T>() == 4 && self.bypass;
         let vectors = pixels.div_ceil(S::LEN);
         let can_run = !bypass || self.streams.iter().all(Stream::can_run);
-        // The `min` shows the compiler that `make` stays in bounds.
-        let whole = if can_run { vectors.min(pixels / S::LEN) } else { 0 };
+        // The `min`s show the compiler that `make` and the streams stay in bounds.
+        let whole =
+            if can_run { vectors.min(pixels / S::LEN).min(MAX_TENSOR_BYTES as usize) } else { 0 };
         // The cases that count most get loops without these branches.
         match (bypass, interleaved) {
             (true, false) => self.run::<S, T, N>(lanes, whole, &mut make, true, false),

@@ -4,16 +4,27 @@ use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
-use detprep::preset::Camera;
+use detprep::Preset;
+use detprep::preset::{Camera, Change, parse_change};
 use detprep_core::{
-    BBox, Canvas, Channels, Element, Filter, Layout, PixelFormat, Plan, Recipe, Resize, Size, View,
-    YuvRange,
+    BBox, Element, Filter, Layout, PixelFormat, Plan, Recipe, Resize, Size, View, YuvRange,
 };
 
 use super::kernel::{self, Job};
 use super::{Board, Photo, wheels};
 
 const STRIP_ROWS: usize = 16;
+
+/// The counted recipe, without its sizes.
+const COUNTED: &str = r#"
+version = 1
+resize = "exact"
+grid = "sizes"
+filter = "bilinear-u8"
+element = "i8"
+layout = "nhwc"
+boxes = "corners"
+"#;
 
 /// The jobs on which other libraries were measured.
 pub const TABLED_JOBS: [&str; 4] = [
@@ -48,6 +59,9 @@ pub struct Count {
     /// The format is rgb565, rgb888, yuyv, or any that a recipe's `camera` can name.
     #[arg(long, value_name = "FORMAT:WxH:WxH[:WxH]")]
     job: Option<Shape>,
+    /// Change a key of the counted recipe, as in channels=gray, layout=nchw or turn=90
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_change)]
+    changes: Vec<Change>,
     /// Mirror the frame
     #[arg(long)]
     flip: bool,
@@ -59,14 +73,13 @@ pub struct Count {
     json: bool,
 }
 
-/// A job as the command line names it.
+/// A job as the command line names it: the 8-bit filter, to NHWC int8 BGR minus Caffe's means.
 #[derive(Clone, Debug)]
 pub struct Shape {
     name: String,
     format: PixelFormat,
     source: Size,
-    /// The 8-bit filter, to NHWC int8 BGR minus the means.
-    pub recipe: Recipe,
+    preset: Box<Preset>,
 }
 
 /// What a job took.
@@ -98,18 +111,11 @@ impl FromStr for Shape {
             Some(&[source, resized, padded]) => (source, resized, padded),
             _ => bail!("two or three sizes must follow the format, as in {}", TABLED_JOBS[0]),
         };
-        let recipe = Recipe {
-            resize: Resize::Exact(resized),
-            filter: Filter::BilinearU8,
-            channels: Channels::Bgr,
-            mean: [102.9801, 115.9465, 122.7717],
-            element: Element::I8 { scale: 1.0, zero_point: 0 },
-            layout: Layout::Nhwc,
-            canvas: Canvas::Fixed(padded),
-            ..Recipe::PLAIN
-        };
-        Plan::new(&recipe, source)?;
-        Ok(Self { name: name.to_owned(), format, source, recipe })
+        let sides = |size: Size| format!("[{}, {}]", size.width, size.height);
+        let (size, pad_to) = (sides(resized), sides(padded));
+        let preset = Preset::from_toml(&format!("{COUNTED}size = {size}\npad_to = {pad_to}"))?;
+        Plan::new(&preset.recipe(), source)?;
+        Ok(Self { name: name.to_owned(), format, source, preset: preset.into() })
     }
 }
 
@@ -125,6 +131,14 @@ impl fmt::Display for Shape {
 }
 
 impl Shape {
+    /// This job with some keys of its recipe changed. Gray takes the green mean.
+    pub fn with(self, changes: &[Change]) -> Result<Self> {
+        let is_gray = changes.contains(&("channels".into(), "gray".into()));
+        let one_mean = is_gray.then(|| ("mean".into(), self.preset.input.mean.0[1].into()));
+        let preset = self.preset.with(one_mean.into_iter().chain(changes.iter().cloned()))?;
+        Ok(Self { preset: preset.into(), ..self })
+    }
+
     /// A photo stretched to the source's size, in strips of 16 rows.
     pub fn job(&self, flip: bool) -> Result<Job> {
         let stretch = Recipe {
@@ -139,7 +153,11 @@ impl Shape {
         let mut frame = vec![0; self.format.frame_bytes(self.source)];
         self.format.encode(&rgb, self.source, &mut frame)?;
         Ok(Job {
-            plan: Plan::with_view(&self.recipe, self.source, View { flip, ..View::WHOLE })?,
+            plan: Plan::with_view(
+                &self.preset.recipe(),
+                self.source,
+                View { flip, ..View::WHOLE },
+            )?,
             format: self.format,
             frame,
             strips: vec![STRIP_ROWS],
@@ -174,7 +192,8 @@ impl Count {
             Some(shape) => vec![shape.clone()],
             None => TABLED_JOBS.into_iter().map(str::parse).collect::<Result<_>>()?,
         };
-        let jobs = shapes.iter().map(|shape| shape.job(self.flip)).collect::<Result<Vec<_>>>()?;
+        let job = |shape: &Shape| shape.clone().with(&self.changes)?.job(self.flip);
+        let jobs = shapes.iter().map(job).collect::<Result<Vec<_>>>()?;
         let measurements =
             measure(board, backend, &jobs).with_context(|| format!("cannot count on {board}"))?;
 
@@ -197,9 +216,10 @@ impl Count {
     }
 
     fn print_table(&self, shapes: &[Shape], measurements: &[Measurement]) {
+        let is_as_tabled = self.job.is_none() && self.changes.is_empty();
         let peers = match self.board {
-            Board::M4 | Board::M7 if self.job.is_none() => M4_PEERS,
-            Board::M55 if self.job.is_none() => M55_PEERS,
+            Board::M4 | Board::M7 if is_as_tabled => M4_PEERS,
+            Board::M55 if is_as_tabled => M55_PEERS,
             _ => &[],
         };
         let names: String = peers.iter().map(|(name, _)| format!("{name:>14}")).collect();

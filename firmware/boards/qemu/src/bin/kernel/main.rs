@@ -10,7 +10,7 @@ use detprep_qemu::files::{File, FileError};
 use protocol::{GUARD_BYTES, Order, Report, UNWRITTEN};
 
 /// Room for the tensor, the scratch and one strip.
-const MEMORY_WORDS: usize = if cfg!(feature = "m0") { 11 << 10 } else { 4000 << 10 } / 4;
+const MEMORY_WORDS: usize = if cfg!(feature = "m0") { 10 << 10 } else { 4000 << 10 } / 4;
 const MESSAGE_BYTES: usize = 192;
 
 #[derive(defmt::Format)]
