@@ -58,8 +58,11 @@ pub enum Error {
         /// Which, from 0.
         output: usize,
     },
-    /// A quantised output's scale is not positive and finite.
-    #[error("output {output} is quantised, so its scale must be positive and finite")]
+    /// A quantised output's scale is not positive and finite, or too coarse for its scores.
+    #[error(
+        "the scale of output {output} must be positive and finite, and at most 0.1 if it has \
+         scores, which rules out boxes in pixels"
+    )]
     BadScale {
         /// Which, from 0.
         output: usize,

@@ -10,6 +10,9 @@ use crate::{Detection, Error, Output, fomo, yolo, yunet};
 /// The most outputs that a head reads.
 pub const MAX_OUTPUTS: usize = yunet::OUTPUTS;
 
+/// Scores that share a scale with pixels round to nothing, and then no object would be found.
+const MAX_SCORE_STEP: f32 = 0.1;
+
 /// What a model's outputs mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
@@ -112,7 +115,8 @@ impl Head {
     ) -> Result<&'s [Detection], Error> {
         let (input, least) = (plan.canvas(), self.min_score);
         self.check_each(input, outputs.iter().map(|output| output.shape))?;
-        outputs.iter().enumerate().try_for_each(|(index, output)| output.check(index))?;
+        let max_scale = if self.kind == Kind::Yunet { f32::MAX } else { MAX_SCORE_STEP };
+        outputs.iter().enumerate().try_for_each(|(index, own)| own.check(index, max_scale))?;
 
         let survivors = suppress(storage, self.max_overlap, |list| match self.kind {
             Kind::Fomo => fomo::scan(&outputs[0], input, least, list),

@@ -45,7 +45,7 @@ impl<'a> Output<'a> {
     }
 
     /// After this, every index within the shape has a value. `output` is for the error.
-    pub(crate) fn check(&self, output: usize) -> Result<(), Error> {
+    pub(crate) fn check(&self, output: usize, max_scale: f32) -> Result<(), Error> {
         let (len, is_quantised) = match self.values {
             Values::I8(values) => (values.len(), true),
             Values::U8(values) => (values.len(), true),
@@ -54,7 +54,7 @@ impl<'a> Output<'a> {
         if self.shape.iter().try_fold(1, |all: usize, &side| all.checked_mul(side)) != Some(len) {
             return Err(Error::WrongLength { output });
         }
-        if is_quantised && !(self.scale > 0.0 && self.scale.is_finite()) {
+        if is_quantised && !(self.scale > 0.0 && self.scale <= max_scale) {
             return Err(Error::BadScale { output });
         }
         Ok(())

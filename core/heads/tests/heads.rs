@@ -161,6 +161,8 @@ fn other_values_are_refused_by_name() {
     let shape = &[1, 1, 2, 2];
     assert_eq!(fomo(Output::i8(&[0; 3], shape, 1.0, 0)), Err(Error::WrongLength { output: 0 }));
     assert_eq!(fomo(Output::i8(&[0; 4], shape, 0.0, 0)), Err(Error::BadScale { output: 0 }));
+    let in_pixels = Output::u8(&[0; 5 * 42], &[1, 5, 42], 2.5, 0);
+    assert_eq!(decode(Head::YOLO, &[in_pixels], 1), Err(Error::BadScale { output: 0 }));
     assert_eq!(fomo(Output::f32(&[0.0, f32::NAN, 0.0, 1.0], shape)), Err(Error::BadValue));
 }
 
