@@ -1,4 +1,4 @@
-// Decodes each job in jobs.bin, for core/heads/tests/on_device.rs to compare with the host's bytes.
+// Decodes each job in jobs.bin, for tests/tests/c_api/heads.rs to compare with the host's bytes.
 #include "board.h"
 #include "detprep.h"
 

@@ -1,6 +1,7 @@
 //! The C library, linked by GCC and run in QEMU, against the host.
 
 mod cmake;
+mod heads;
 
 use std::fs;
 use std::path::Path;

@@ -5,9 +5,11 @@ use std::path::Path;
 
 use detprep_core::{BBox, Plan, Recipe, Resize, Size};
 use detprep_heads::{Detection, Error, Head, Kind, Output};
-use proptest::prelude::*;
-use proptest::test_runner::{RngAlgorithm, TestRng};
-use xtask::device::capi::{Library, Processor};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use xtask::device::capi::Processor;
+
+use crate::library;
 
 // As in `heads.cpp`.
 const FRAME: Size = Size::new(320, 240);
@@ -26,7 +28,7 @@ struct Tensor {
 }
 
 /// Outputs in which `percent` of the scores are high.
-fn tensors(kind: Kind, percent: u32, rng: &mut TestRng) -> Vec<Tensor> {
+fn tensors(kind: Kind, percent: u32, rng: &mut ChaCha8Rng) -> Vec<Tensor> {
     let mut tensor = |shape: &[usize], scale, zero_point, is_score: fn(usize) -> bool| {
         let bytes = (0..shape.iter().product()).map(|at| match is_score(at) {
             true if rng.next_u32() % 100 >= percent => 0,
@@ -96,10 +98,7 @@ fn bytes(words: &[u32]) -> Vec<u8> {
 
 #[test]
 fn every_processor_gives_the_hosts_bytes() {
-    if !detprep_tests::can_compile_c() {
-        return;
-    }
-    let mut rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+    let mut rng = ChaCha8Rng::seed_from_u64(1);
     let (mut jobs, mut answers) = (vec![0], Vec::new());
     for kind in [Kind::Fomo, Kind::Yolo, Kind::Yunet] {
         for (percent, as_floats) in [(1, false), (2, true), (5, false), (40, true), (90, false)] {
@@ -108,8 +107,7 @@ fn every_processor_gives_the_hosts_bytes() {
         }
     }
     for processor in Processor::ALL {
-        let folder = tempfile::tempdir().unwrap();
-        let library = Library::build(processor, None, folder.path()).unwrap();
+        let Some((library, folder)) = library(processor, None) else { return };
         fs::write(folder.path().join("jobs.bin"), bytes(&jobs)).unwrap();
         library.run(Path::new("tests/c/heads.cpp")).unwrap();
         assert!(
