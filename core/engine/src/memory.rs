@@ -52,9 +52,9 @@ impl<'a> Input<'a> {
         Self { memory, starts: rows.starts.of(model), bytes: rows.bytes as usize }
     }
 
-    /// Whether there is padding from one row to another. It lies only above and below an image.
-    pub fn has_padding(&self, first: usize, last: usize) -> bool {
-        self.starts[first] == NO_ROW || self.starts[last] == NO_ROW
+    /// Whether there is padding among some rows. It lies only above and below an image.
+    pub fn has_padding(&self, rows: Range<usize>) -> bool {
+        self.starts[rows.start] == NO_ROW || self.starts[rows.end - 1] == NO_ROW
     }
 
     /// A row. One of padding is empty.

@@ -59,7 +59,7 @@ fn blocks(program: &Program, order: &[&Step]) -> Vec<Block> {
     let mut lives: Vec<_> = nodes.iter().map(|node| vec![(0, 0); node.rows]).collect();
     for (time, step) in order.iter().enumerate() {
         lives[step.node][step.rows.clone()].fill((time, time));
-        step.needs.iter().for_each(|&(node, row)| lives[node][row].1 = time);
+        step.needed_rows().for_each(|(node, row)| lives[node][row].1 = time);
     }
     let layers = order
         .iter()

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::program::{Node, Program, Source};
+use super::program::{Layer, Node, Program, Source};
 
 /// A step makes at least about this many bytes, to be worth its own instructions.
 const STEP_BYTES: usize = 512;
@@ -12,8 +12,27 @@ const STEP_BYTES: usize = 512;
 pub(super) struct Step {
     pub node: usize,
     pub rows: Range<usize>,
-    /// Each row that they need, as its node and number.
-    pub needs: Vec<(usize, usize)>,
+    /// The nodes that they read, each with its rows from the first that is read to the last.
+    pub needs: Vec<(usize, Range<usize>)>,
+}
+
+impl Step {
+    /// Each row that it needs, as its node and number.
+    pub fn needed_rows(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.needs.iter().flat_map(|(node, rows)| rows.clone().map(|row| (*node, row)))
+    }
+
+    fn new(program: &Program, node: usize, layer: &Layer, rows: Range<usize>) -> Self {
+        let places = layer.window.map_or(rows.clone(), |window| window.reach(rows.clone()));
+        let needs = layer.inputs.iter().filter_map(|reads| {
+            let source = &program.nodes[reads.node];
+            let offsets = reads.offsets[places.clone()].iter().flatten();
+            let each = offsets.map(|&offset| source.rows_with(offset, reads.bytes));
+            let all = each.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))?;
+            (!matches!(source.source, Source::Constant(_))).then_some((reads.node, all))
+        });
+        Self { node, rows, needs: needs.collect() }
+    }
 }
 
 /// Each node's steps. A node that no output depends on has none.
@@ -25,28 +44,7 @@ pub(super) fn steps(program: &Program) -> Vec<Vec<Step>> {
         let Some(layer) = node.layer().filter(|_| is_needed[index]) else { continue };
         layer.inputs.iter().for_each(|reads| is_needed[reads.node] = true);
         let height = (STEP_BYTES / node.row_bytes).max(1).next_multiple_of(layer.row_multiple);
-        let step = |first: usize| {
-            let rows = first..node.rows.min(first + height);
-            let mut places: Vec<_> = match layer.window {
-                Some(window) => rows.clone().flat_map(|y| window.rows(y)).collect(),
-                None => rows.clone().collect(),
-            };
-            places.sort_unstable();
-            places.dedup();
-            let mut needs = Vec::new();
-            for reads in &layer.inputs {
-                let source = &program.nodes[reads.node];
-                if !matches!(source.source, Source::Constant(_)) {
-                    let offsets = places.iter().filter_map(|&place| reads.offsets[place]);
-                    let rows = offsets.map(|offset| source.rows_with(offset, reads.bytes));
-                    let all = rows.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
-                    needs.extend(all.into_iter().flatten().map(|row| (reads.node, row)));
-                }
-            }
-            needs.sort_unstable();
-            needs.dedup();
-            Step { node: index, rows, needs }
-        };
+        let step = |first| Step::new(program, index, layer, first..node.rows.min(first + height));
         steps[index] = (0..node.rows).step_by(height).map(step).collect();
     }
     steps
@@ -65,7 +63,7 @@ pub(super) fn order<'a>(program: &Program, steps: &'a [Vec<Step>]) -> Vec<&'a St
         order: Vec::new(),
     };
     for step in steps.iter().flatten() {
-        for &(node, row) in &step.needs {
+        for (node, row) in step.needed_rows() {
             scheduler.readers[node][row] += 1;
             if scheduler.consumers[node].last() != Some(&step.node) {
                 scheduler.consumers[node].push(step.node);
@@ -95,10 +93,10 @@ struct Scheduler<'p, 'a> {
 impl<'a> Scheduler<'_, 'a> {
     /// A step that must run before `step` can.
     fn blocker(&self, step: &Step) -> Option<&'a Step> {
-        let next = |&(node, row): &(usize, usize)| {
-            self.waiting[node].first().filter(|next| next.rows.start <= row)
+        let next = |(node, rows): &(usize, Range<usize>)| {
+            self.waiting[*node].first().filter(|next| next.rows.start < rows.end)
         };
-        step.needs.iter().rev().find_map(next)
+        step.needs.iter().filter_map(next).max_by_key(|next| next.node)
     }
 
     /// Runs one step on the way to `step`, and all that should follow that one at once.
@@ -118,15 +116,15 @@ impl<'a> Scheduler<'_, 'a> {
     fn run(&mut self, step: &'a Step, candidates: &mut Vec<usize>) {
         self.order.push(step);
         self.waiting[step.node].split_off_first();
-        step.needs.iter().for_each(|&(node, row)| self.readers[node][row] -= 1);
+        step.needed_rows().for_each(|(node, row)| self.readers[node][row] -= 1);
         // The input is whole from the start, so its readers would never stop.
         candidates.extend(step.needs.iter().all(|&(node, _)| node > 0).then_some(step.node));
         candidates.extend(&self.consumers[step.node]);
     }
 
     fn is_eager(&self, step: &Step) -> bool {
-        let last_reads = step.needs.iter().filter(|&&(node, row)| self.readers[node][row] == 1);
-        let freed: usize = last_reads.map(|&(node, _)| self.nodes[node].row_bytes).sum();
-        freed >= step.rows.len() * self.nodes[step.node].row_bytes && self.blocker(step).is_none()
+        let last_reads = step.needed_rows().filter(|&(node, row)| self.readers[node][row] == 1);
+        let freed = || last_reads.map(|(node, _)| self.nodes[node].row_bytes).sum::<usize>();
+        self.blocker(step).is_none() && freed() >= step.rows.len() * self.nodes[step.node].row_bytes
     }
 }

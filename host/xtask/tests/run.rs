@@ -6,21 +6,34 @@ use std::process::{Command, Output};
 
 use detprep_core::{BBox, Rect, Size};
 use detprep_heads::overlap;
-use detprep_tests::{can_detect, can_emulate};
+use detprep_tests::{can_detect, can_emulate, reference};
 use image::imageops;
-use xtask::device::{Board, Photo};
+use xtask::device::{Board, Photo, litert};
 
 /// Where yuface puts the astronaut's face at a side of 120 pixels, scaled to the photo's 512.
 const FACE: BBox = BBox::new(179.2, 64.0, 260.3, 162.1);
 
-fn run(folder: &Path, arguments: &[&str]) -> Output {
+fn xtask(task: &str, folder: &Path, arguments: &[&str]) -> Output {
     let mut xtask = Command::new(env!("CARGO_BIN_EXE_xtask"));
-    xtask.current_dir(folder).arg("run").args(arguments).output().unwrap()
+    xtask.current_dir(folder).arg(task).args(arguments).output().unwrap()
+}
+
+fn run(folder: &Path, arguments: &[&str]) -> Output {
+    xtask("run", folder, arguments)
+}
+
+fn report(output: &Output) -> serde_json::Value {
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+fn assert_refused(output: &Output, cause: &str) {
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(1) && message.contains(cause), "{message}");
 }
 
 fn assert_finds_the_face(output: &Output) {
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let report = report(output);
     let [[x1, y1, x2, y2, _]]: [[f32; 5]; 1] =
         serde_json::from_value(report["boxes"].clone()).unwrap();
     assert!(overlap(BBox::new(x1, y1, x2, y2), FACE) > 0.75, "{report}");
@@ -68,8 +81,62 @@ fn a_bad_photo_is_an_error_that_names_it() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("notes.jpg"), "no image").unwrap();
     for name in ["notes.jpg", "missing.png"] {
-        let output = run(folder.path(), &[name]);
-        assert_eq!(output.status.code(), Some(1));
-        assert!(String::from_utf8_lossy(&output.stderr).contains(name));
+        assert_refused(&run(folder.path(), &[name]), name);
     }
+}
+
+/// Has LiteRT answer the dumped input, and holds the dumped outputs against that.
+fn assert_dump_equals_litert(model: &Path, dump: &Path, outputs: usize) {
+    litert::models([Path::new("answer"), model, dump, "--input".as_ref(), &dump.join("input.npy")])
+        .unwrap();
+    for output in 0..outputs {
+        let expected = fs::read(dump.join(format!("output-0-{output}.bin"))).unwrap();
+        let dumped = fs::read(dump.join(format!("output-{output}.npy"))).unwrap();
+        let header = npyz::NpyFile::new(&dumped[..]).unwrap();
+        let bytes = header.len() as usize * header.dtype().num_bytes().unwrap();
+        assert!(bytes == expected.len() && dumped.ends_with(&expected), "output {output} differs");
+    }
+}
+
+#[test]
+fn litert_turns_the_dumped_input_of_a_float_model_into_the_dumped_outputs() {
+    if !(can_emulate(Board::M4) && can_detect()) {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    litert::models([Path::new("shaped"), folder.path()]).unwrap();
+    let model = ["--model", "blazeface_128/model.tflite"];
+    assert_refused(&run(folder.path(), &model), "--head none");
+    assert_refused(
+        &run(folder.path(), &[&model[..], &["--head", "yolo"]].concat()),
+        "number of outputs is 4",
+    );
+
+    let options = ["--head", "none", "--frame", "200x150", "--dump", "dump", "--json"];
+    let report = report(&run(folder.path(), &[&model[..], &options].concat()));
+    assert_eq!((&report["boxes"], &report["matches_host"]), (&serde_json::json!([]), &true.into()));
+    assert!(report["arena_bytes"].as_u64().unwrap() >= 128 * 128 * 3);
+    assert_dump_equals_litert(&folder.path().join(model[1]), &folder.path().join("dump"), 4);
+}
+
+#[test]
+fn a_model_of_three_megabytes_finds_the_astronaut_when_emulated_and_is_refused_for_the_real_board()
+{
+    let Some(path) = reference("data/models/yolov8n_192.tflite") else { return };
+    if !(can_emulate(Board::M55) && can_detect()) {
+        return;
+    }
+    let (folder, model) = (tempfile::tempdir().unwrap(), path.to_str().unwrap());
+    let options = ["--model", model, "--recipe", "yolo", "--board", "m55", "--dump", ".", "--json"];
+    let report = report(&run(folder.path(), &options));
+    let [x1, y1, x2, y2, _]: [f32; 5] = serde_json::from_value(report["boxes"][0].clone()).unwrap();
+    assert!(
+        overlap(BBox::new(x1, y1, x2, y2), BBox::new(20.0, 15.0, 365.0, 512.0)) > 0.8,
+        "{report}"
+    );
+    assert_eq!(report["classes"][0], 0);
+    assert_dump_equals_litert(&path, folder.path(), 1);
+
+    let flash = xtask("flash", folder.path(), &["--link-only", "--model", model]);
+    assert_refused(&flash, "yolov8n_192.tflite does not fit the STM32H743: it takes 31");
 }

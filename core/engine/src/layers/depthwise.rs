@@ -51,8 +51,7 @@ pub fn run(layer: &Depthwise, work: Work<'_>) {
     let ([height, taps], channels) = (window.size.map(|n| n as usize), window.channels as usize);
     let (step, width) = (window.stride[1] as usize * channels, work.row_bytes / channels);
     // Beside the rows, one pixel at a time reads padding. Above or below them, a whole run does.
-    let last = window.rows(work.rows.end - 1).last().unwrap_or(0);
-    let is_at_edge = input.has_padding(work.rows.start * window.stride[0] as usize, last);
+    let is_at_edge = input.has_padding(window.reach(work.rows.clone()));
     let padding = if is_at_edge { work.scratch } else { &mut work.scratch[..channels] };
     backend::fill(padding, layer.padding as i8);
 

@@ -25,8 +25,15 @@ records! {
 }
 
 impl Window {
+    /// The rows of the padded input from the first that some `rows` of the output read to the last.
+    pub fn reach(&self, rows: Range<usize>) -> Range<usize> {
+        let [size, stride, dilation] =
+            [self.size, self.stride, self.dilation].map(|pair| pair[0] as usize);
+        rows.start * stride..(rows.end - 1) * stride + (size - 1) * dilation + 1
+    }
+
     /// The rows of the padded input that row `y` of the output reads.
-    pub fn rows(&self, y: usize) -> impl Iterator<Item = usize> + use<> {
+    pub(crate) fn rows(&self, y: usize) -> impl Iterator<Item = usize> + use<> {
         let (top, step) = (y * self.stride[0] as usize, self.dilation[0] as usize);
         (0..self.size[0] as usize).map(move |tap| top + tap * step)
     }

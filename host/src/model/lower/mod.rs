@@ -155,6 +155,10 @@ fn signed(tensor: &Tensor<'_>) -> Result<Quantisation, Refusal> {
     }
 }
 
+fn too_many_rows() -> Refusal {
+    format!("its tensors are past the limit of {MODEL_ROWS} rows in all")
+}
+
 fn table(function: impl Fn(i8) -> i8) -> Table {
     Table { results: std::array::from_fn(|bits| function(bits as i8)) }
 }
@@ -169,6 +173,8 @@ impl<'a> Lowering<'a> {
         for (place, &index) in operator.outputs.iter().enumerate() {
             let site =
                 Site { graph: self.graph, operator, output: self.graph.tensor(index)?, place };
+            // Its rows are listed before its node counts them.
+            require(rows_of(&site.output.shape) <= MODEL_ROWS, too_many_rows())?;
             let node = lower(self, &site)?;
             let quantisation = match site.output.element {
                 "float32" => self.moved(&site)?.quantisation,
@@ -217,10 +223,7 @@ impl<'a> Lowering<'a> {
     fn spend(&mut self, rows: usize, bytes: usize) -> Result<(), Refusal> {
         (self.rows, self.bytes) =
             (self.rows.saturating_add(rows), self.bytes.saturating_add(bytes));
-        require(
-            self.rows <= MODEL_ROWS,
-            format!("its tensors are past the limit of {MODEL_ROWS} rows in all"),
-        )?;
+        require(self.rows <= MODEL_ROWS, too_many_rows())?;
         require(
             self.bytes <= COMPILED_BYTES,
             format!("it would be past the limit of {} MiB once compiled", COMPILED_BYTES >> 20),

@@ -13,7 +13,6 @@ const MAX_COUNT: usize = 1 << 22;
 
 fn place(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<Placed, Refusal> {
     let (input, size) = (lowering.operand(site, 0)?, site.pair(3, 0)?);
-    require(size[0] * size[1] <= MAX_COUNT, format!("a window of {size:?} is too large"))?;
     let channels = input.shape.last().copied().unwrap_or(1);
     site.quantisation()?;
     lowering.place(site, &Padded::none(input), size, [1, 1], channels)

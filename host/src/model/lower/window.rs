@@ -6,8 +6,8 @@ use super::{Lowering, Site};
 use crate::model::program::{Layer, Reads, Value};
 use crate::model::{Refusal, require};
 
-/// The largest stride, dilation or side of a kernel.
-const MAX_STEP: i32 = 1 << 14;
+/// The largest stride, and the most pixels that a kernel spans.
+const MAX_STEP: i32 = 1 << 10;
 
 /// An image with zeros around it. Each pair is down and across.
 #[derive(Clone)]
@@ -71,21 +71,24 @@ impl Lowering<'_> {
             return Err(format!("its input is {:?}, not one image", input.shape));
         };
         let (is_same, stride) = (site.option(0, 0_i8)? == 0, site.pair(1, 0)?);
+        let reaches = [0, 1].map(|axis| (size[axis] - 1) * dilation[axis] + 1);
+        let is_small = reaches.iter().all(|&reach| reach <= MAX_STEP as usize);
+        require(
+            is_small,
+            format!("a kernel that spans {reaches:?} is past the limit of {MAX_STEP}"),
+        )?;
         // On each axis: the outputs, the padded length that they read, and the padding before.
         let [(rows, padded_rows, top), (columns, _, left)] = [0, 1].map(|axis| {
-            let (length, reach) =
-                ([full_height, full_width][axis], (size[axis] - 1) * dilation[axis] + 1);
+            let (length, reach) = ([full_height, full_width][axis], reaches[axis]);
             let places = if is_same { length } else { (length + 1).saturating_sub(reach) };
             let count = places.div_ceil(stride[axis]);
             let needed = count.saturating_sub(1) * stride[axis] + reach;
             (count, needed, input.before[axis] + needed.saturating_sub(length) / 2)
         });
         site.expect_shape(&[1, rows, columns, outputs])?;
-        // More rows than the output has count too, since each is listed and planned for.
-        self.spend(padded_rows.saturating_sub(rows * 4), 0)?;
+        self.spend(0, padded_rows * size_of::<Option<usize>>())?;
 
-        let reach = (size[1] - 1) * dilation[1] + 1;
-        let end = (left + width + 1).saturating_sub(reach).div_ceil(stride[1]).min(columns);
+        let end = (left + width + 1).saturating_sub(reaches[1]).div_ceil(stride[1]).min(columns);
         let narrow = |pair: [usize; 2]| pair.map(|number| number as u32);
         let window = Window {
             size: narrow(size),
