@@ -71,7 +71,10 @@ fn a_bad_recipe_is_named_and_leaves_a_plan_that_is_refused() {
     for (recipe, expected) in [
         (detprep_recipe { resize: integer(5), ..recipe() }, BadValue),
         (detprep_recipe { turn: 1, ..recipe() }, BadValue),
-        (detprep_recipe { region: detprep_rect { x: 1, y: 0, size: SOURCE }, ..recipe() }, BadRegion),
+        (
+            detprep_recipe { region: detprep_rect { x: 1, y: 0, size: SOURCE }, ..recipe() },
+            BadRegion,
+        ),
         (detprep_recipe { rounding: integer(5), ..recipe() }, BadValue),
         (detprep_recipe { grid: integer(2), ..recipe() }, BadValue),
         (detprep_recipe { filter: integer(3), ..recipe() }, BadValue),

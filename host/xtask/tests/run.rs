@@ -77,7 +77,24 @@ fn a_tall_photo_stored_on_its_side_gives_boxes_in_its_upright_pixels() {
 }
 
 #[test]
+fn a_sensor_on_its_side_finds_the_same_face() {
+    if !(can_emulate(Board::M4) && can_detect()) {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let turned = detprep::Preset::named("yunet").unwrap().with([("turn", 90)]).unwrap();
+    fs::write(folder.path().join("turned.toml"), turned.to_toml()).unwrap();
+    assert_finds_the_face(&run(
+        folder.path(),
+        &["--recipe", "turned.toml", "--frame", "240x320", "--json"],
+    ));
+}
+
+#[test]
 fn a_bad_photo_is_an_error_that_names_it() {
+    if !can_detect() {
+        return;
+    }
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("notes.jpg"), "no image").unwrap();
     for name in ["notes.jpg", "missing.png"] {

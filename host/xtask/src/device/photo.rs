@@ -7,7 +7,7 @@ use detprep::image::{Colours, Decoder, Pixels};
 use detprep_app::Encoding;
 use detprep_core::{
     BBox, Canvas, Element, Filter, Kernel, Layout, PixelFormat, Plan, Recipe, Rect, Resize, Rows,
-    Size, YuvRange,
+    Size, Turn, YuvRange,
 };
 use image::{Rgb, RgbImage, imageops};
 
@@ -99,21 +99,31 @@ impl Photo {
 
     /// The bytes that a QVGA camera of `format` would deliver.
     pub fn frame(&self, format: Format) -> Result<Vec<u8>> {
-        Ok(self.shoot(format, QVGA)?.0)
+        Ok(self.shoot(format, QVGA, Turn::None)?.0)
     }
 
-    /// The whole photo at the top left of a black frame, and the plan that takes boxes back.
-    pub fn shoot(&self, format: Format, size: Size) -> Result<(Vec<u8>, Plan)> {
+    /// The whole photo at the top left of a black frame, from a sensor that needs `turn`.
+    ///
+    /// The plan takes boxes back from the frame, once that is upright.
+    pub fn shoot(&self, format: Format, size: Size, turn: Turn) -> Result<(Vec<u8>, Plan)> {
+        let upright = turn.size(size);
         let recipe = Recipe {
-            resize: Resize::Fit(size),
+            resize: Resize::Fit(upright),
             filter: Filter::Antialiased,
             element: Element::U8 { scale: 1.0, zero_point: 0 },
             layout: Layout::Nhwc,
-            canvas: Canvas::Fixed(size),
+            canvas: Canvas::Fixed(upright),
             ..Recipe::PLAIN
         };
         let plan = Plan::new(&recipe, self.size())?;
-        let rgb = self.prepare::<u8>(&plan)?;
+        let rgb = RgbImage::from_raw(upright.width, upright.height, self.prepare(&plan)?);
+        let rgb = rgb.expect("the pixels fill the size");
+        let rgb = match turn {
+            Turn::None => rgb,
+            Turn::Cw90 => imageops::rotate270(&rgb),
+            Turn::Cw180 => imageops::rotate180(&rgb),
+            Turn::Cw270 => imageops::rotate90(&rgb),
+        };
         let mut frame = Vec::new();
         match format.encoding() {
             Encoding::Raw(format) => {

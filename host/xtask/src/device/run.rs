@@ -11,6 +11,8 @@ use detprep_heads::{Detection, Kind};
 use super::application::{self, BOARDS, Costs};
 use super::{Board, Choice, Format, Photo, Setting, dump, wheels};
 
+const MAX_FRAME_PIXELS: u64 = 1 << 24;
+
 /// Find the objects in photos, on an emulated microcontroller
 #[derive(clap::Args)]
 pub struct Run {
@@ -60,20 +62,22 @@ impl Run {
             self.photos.push(wheels::file(wheels::DEFAULT_PHOTO)?);
         }
         ensure!(self.out.is_none() || self.photos.len() == 1, "--out draws one photo");
+        let is_small = self.frame.area() <= MAX_FRAME_PIXELS;
         ensure!(
-            self.frame.area() <= 1 << 24,
-            "a frame of {} is past the limit of 4096x4096",
+            is_small,
+            "a frame of {} is past the limit of {MAX_FRAME_PIXELS} pixels",
             self.frame
         );
+        let setting = Setting::new(&self.choice, self.format, self.frame)?;
+        let turn = setting.preset.input.turn;
         let shoot = |path: &PathBuf| -> Result<_> {
-            let shot = Photo::read(path)?.shoot(self.format, self.frame);
+            let shot = Photo::read(path)?.shoot(self.format, self.frame, turn);
             shot.with_context(|| format!("cannot make a frame of {}", path.display()))
         };
         let (frames, plans): (Vec<_>, Vec<_>) =
             self.photos.iter().map(shoot).collect::<Result<_>>()?;
         let frames: Vec<_> = frames.into_iter().map(Some).collect();
 
-        let setting = Setting::new(&self.choice, self.format, self.frame)?;
         let run = application::on_board(self.board, &setting, &frames)?;
         let on_host = application::on_host(&setting, &frames)?;
         for (number, (path, plan)) in self.photos.iter().zip(plans).enumerate() {
@@ -82,7 +86,7 @@ impl Run {
                 bail!("the board dropped {}:\n{}", path.display(), reason.unwrap_or(&run.log));
             };
             let in_photo = |found: &Detection| {
-                let BBox { x1, y1, x2, y2 } = found.bbox;
+                let BBox { x1, y1, x2, y2 } = turn.bbox(found.bbox, self.frame);
                 let bbox = plan.to_source([x1, y1, x2, y2]);
                 (bbox.x1 < bbox.x2 && bbox.y1 < bbox.y2).then_some(Detection { bbox, ..*found })
             };
