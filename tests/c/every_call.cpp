@@ -16,6 +16,9 @@ constexpr detprep_format FORMATS[] = {
     DETPREP_FORMAT_GRAY8,        DETPREP_FORMAT_RGB565_LE,    DETPREP_FORMAT_RGB565_BE,
     DETPREP_FORMAT_YUYV_LIMITED, DETPREP_FORMAT_YUYV_FULL,    DETPREP_FORMAT_UYVY_LIMITED,
     DETPREP_FORMAT_UYVY_FULL,    DETPREP_FORMAT_NV12_LIMITED, DETPREP_FORMAT_NV12_FULL,
+    DETPREP_FORMAT_YVYU_LIMITED, DETPREP_FORMAT_YVYU_FULL,    DETPREP_FORMAT_NV21_LIMITED,
+    DETPREP_FORMAT_NV21_FULL,    DETPREP_FORMAT_BAYER_RGGB8,  DETPREP_FORMAT_BAYER_BGGR8,
+    DETPREP_FORMAT_BAYER_GRBG8,  DETPREP_FORMAT_BAYER_GBRG8,
 };
 
 uint8_t noise[STRIDE * SOURCE.height * 3 / 2];
@@ -66,15 +69,17 @@ int main() {
         check(detprep_plan_init(&plan, recipe, SOURCE, nullptr));
         detprep_sizes sizes;
         float detection[4];
-        detprep_box back;
+        detprep_box back, upright;
         check(detprep_plan_sizes(&plan, FORMATS[0], &sizes));
         check(detprep_to_tensor(&plan, &BOX, detection));
         check(detprep_to_source(&plan, detection, &back));
+        check(detprep_to_upright(&plan, detection, &upright));
         board_write(out, &sizes.resized, sizeof sizes.resized);
         board_write(out, &sizes.content, sizeof sizes.content);
         board_write(out, &sizes.canvas, sizeof sizes.canvas);
         board_write(out, detection, sizeof detection);
         board_write(out, &back, sizeof back);
+        board_write(out, &upright, sizeof upright);
     }
     return 0;
 }

@@ -30,11 +30,14 @@ class Model:
         self.details = self.interpreter.get_output_details()
         self.quantization = [own["quantization"] for own in self.details]
 
-    def run(self, photo):
-        batch = detprep.prepare(photo, self.recipe)
+    def run(self, photo, **changes):
+        batch = detprep.prepare(photo, self.recipe, **changes)
+        return batch, self.invoke(batch)
+
+    def invoke(self, batch):
         self.interpreter.set_tensor(self.interpreter.get_input_details()[0]["index"], batch.data)
         self.interpreter.invoke()
-        return batch, [self.interpreter.get_tensor(own["index"]) for own in self.details]
+        return [self.interpreter.get_tensor(own["index"]) for own in self.details]
 
     def real(self, outputs):
         return [

@@ -97,6 +97,24 @@ def test_the_astronauts_face_is_where_it_is_in_the_photo(reference, spec, kind):
     assert x1 < nose[0] < x2 < x1 + 140 and y1 < nose[1] < y2 < y1 + 140
 
 
+def test_a_sideways_camera_gets_the_face_in_its_own_frame(reference):
+    photo = cv2.imread(str(reference / "data/faces/scikit-image/astronaut.png"))
+    model, head = Model(reference, *YUNET), detprep.Head("yunet")
+    batch, outputs = model.run(photo[:300, 100:400, ::-1].copy(), resize="cover")
+    [[x1, y1, x2, y2]] = head.decode(outputs, batch, model.quantization).boxes
+
+    frame = cv2.rotate(photo, cv2.ROTATE_90_COUNTERCLOCKWISE)
+    keys = dict(resize="cover", turn=90, region=(0, 112, 300, 300))
+    batch = detprep.prepare_frame(frame, "bgr888", (512, 512), "yunet", **keys)
+    found = head.decode(model.invoke(batch), batch, model.quantization).boxes
+    # The turned tensor is within a level of the upright one, which moves the box a little.
+    np.testing.assert_allclose(found, [[y1, 412 - x2, y2, 412 - x1]], atol=2)
+    for boxes in ("inclusive-corners", "normalized-center", "content-center"):
+        other = detprep.prepare_frame(frame, "bgr888", (512, 512), "yunet", boxes=boxes, **keys)
+        again = head.decode(model.invoke(other), other, model.quantization).boxes
+        np.testing.assert_allclose(again, found, atol=1e-3)
+
+
 def test_the_program_in_the_docs_finds_her(reference, tmp_path, monkeypatch):
     (tmp_path / "yunet.tflite").symlink_to(reference / "data/models/yunet_s.tflite")
     (tmp_path / "photo.png").symlink_to(reference / "data/faces/scikit-image/astronaut.png")

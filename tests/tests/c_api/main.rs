@@ -30,7 +30,9 @@ const BOX: BBox = BBox::new(1.5, 0.25, 36.75, 29.0);
 const STRIDE: usize = 160;
 
 /// The choices that no preset makes.
-const OTHER_RECIPES: [&str; 3] = [
+const OTHER_RECIPES: [&str; 5] = [
+    "resize = 'cover'\nsize = [26, 20]\nturn = 90\nfilter = 'bilinear-u8'\nelement = 'u8'\nmean = 0",
+    "resize = 'exact'\nsize = [25, 19]\nturn = 180\nregion = [3, 1, 30, 24]",
     "resize = 'exact'\nsize = [31, 23]\nchannels = 'gray'\nelement = 'u8'\nzero_point = 200\nmean = 90",
     "resize = 'none'\npad_to = [50, 40]\nanchor = 'center'\nfill = 7\nlayout = 'nhwc'",
     "short_side = 21\nmax_side = 'none'\nelement = 'i8'\nquant_scale = 1e-7\ndeviation = 2e7\nzero_point = -3",
@@ -59,15 +61,14 @@ fn tensor(plan: &Plan, format: PixelFormat, frame: Rows<'_>) -> Vec<u8> {
 
 /// What `every_call.cpp` must write for one recipe.
 fn answers(recipe: &Recipe, noise: &[u8]) -> Vec<u8> {
-    use PixelFormat::*;
-    let yuv = [Yuyv, Uyvy, Nv12].map(|format| [format(YuvRange::Limited), format(YuvRange::Full)]);
-    let formats =
-        [&[Rgb888, Bgr888, Rgba8888, Gray8, Rgb565Le, Rgb565Be], yuv.as_flattened()].concat();
-
+    use PixelFormat::{Nv12, Nv21};
     let (plan, mut answers) = (Plan::with_view(recipe, SOURCE, VIEW).unwrap(), Vec::new());
-    for format in formats {
-        let planes =
-            if let Nv12(_) = format { noise } else { &noise[..STRIDE * SOURCE.height as usize] };
+    for &(_, format) in PixelFormat::NAMED {
+        let planes = if let Nv12(_) | Nv21(_) = format {
+            noise
+        } else {
+            &noise[..STRIDE * SOURCE.height as usize]
+        };
         answers.extend(tensor(&plan, format, Rows::new(&noise[..format.frame_bytes(SOURCE)])));
         answers.extend(tensor(&plan, format, Rows::new(planes).strided(STRIDE)));
     }
@@ -77,9 +78,9 @@ fn answers(recipe: &Recipe, noise: &[u8]) -> Vec<u8> {
     let sizes = [plan.resized(), Size::new(x, y), size, plan.canvas()]
         .map(|size| [size.width, size.height]);
     let detection = plan.to_tensor(BOX).unwrap();
-    let BBox { x1, y1, x2, y2 } = plan.to_source(detection);
-    [&answers, bytemuck::bytes_of(&sizes), bytemuck::bytes_of(&[detection, [x1, y1, x2, y2]])]
-        .concat()
+    let [back, upright] = [plan.to_source(detection), plan.to_upright(detection)]
+        .map(|BBox { x1, y1, x2, y2 }| [x1, y1, x2, y2]);
+    [&answers, bytemuck::bytes_of(&sizes), bytemuck::bytes_of(&[detection, back, upright])].concat()
 }
 
 fn check_every_call(processor: Processor) {
