@@ -1,5 +1,7 @@
 """Regions, turns, the centre crop and every pixel format together, against OpenCV and Pillow."""
 
+import pickle
+
 import cv2
 import numpy as np
 import pytest
@@ -195,6 +197,30 @@ def test_training_labels_stay_on_their_objects(augment, camera, turn):
                 assert (bright_box(255 * own) - box)[:2].min() > -2.5
                 assert (bright_box(255 * own) - box)[2:].max() < 2.5
     assert seen >= 10
+
+
+def test_a_class_for_each_pixel_follows_the_region_and_the_centre_crop(tmp_path):
+    classes = noise(200, 150)[..., 0] % 5
+    for folder in ("JPEGImages", "SegmentationClass"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "a.png").write_bytes(png(classes))
+    keys = dict(resize="cover", size=(50, 60), grid="sizes", turn=90, region=(9, 20, 100, 170))
+    [batch] = detprep.Loader(detprep.Dataset(tmp_path), "fcn-voc", train=False, **keys)
+    shown = turned(turned(classes, -90)[20:190, 9:109], 90)
+    resized = np.asarray(Image.fromarray(shown).resize((102, 60), Image.Resampling.NEAREST))
+    assert np.array_equal(batch.labels[0, 0], resized[:, 26:76])
+
+
+def test_a_stored_batch_keeps_its_way_back():
+    keys = BYTES | dict(resize="none", turn=270, region=(2, 1, 5, 3))
+    batch = pickle.loads(pickle.dumps(detprep.prepare_frame(bytes(32), "gray8", (8, 4), **keys)))
+    assert batch.to_source([0, 0, 1, 2]).tolist() == [5, 1, 7, 2]
+
+
+def test_a_photo_that_the_region_overruns_is_named(tmp_path):
+    (tmp_path / "small.png").write_bytes(png(noise(20, 20)))
+    with pytest.raises(detprep.DataError, match="small.png.*outside the 20x20"):
+        detprep.prepare([noise(90, 90), tmp_path / "small.png"], region=(0, 0, 30, 30))
 
 
 def test_a_photo_is_not_turned():
