@@ -149,3 +149,65 @@ fn a_vga_frame_streams_in_12_kb() {
         assert!(plan.scratch_bytes(PixelFormat::Yuyv(YuvRange::Limited)) <= 12_000);
     }
 }
+
+#[test]
+fn a_turn_is_clockwise_and_the_region_is_in_the_frames_own_pixels() {
+    #[rustfmt::skip]
+    let frame = [
+        0, 1, 2, 3,
+        0, 4, 5, 6,
+        0, 0, 0, 0,
+    ];
+    let region = Some(Rect { x: 1, y: 0, size: Size::new(3, 2) });
+    let tensor = |turn| {
+        run::<u8>(
+            &Recipe { turn, region, ..GRAY_BYTES },
+            PixelFormat::Gray8,
+            Size::new(4, 3),
+            &frame,
+        )
+    };
+    assert_eq!(tensor(Turn::None), [1, 2, 3, 4, 5, 6]);
+    assert_eq!(tensor(Turn::Cw90), [4, 1, 5, 2, 6, 3]);
+    assert_eq!(tensor(Turn::Cw180), [6, 5, 4, 3, 2, 1]);
+    assert_eq!(tensor(Turn::Cw270), [3, 6, 2, 5, 1, 4]);
+}
+
+#[test]
+fn boxes_come_back_as_the_sensor_sees_them_or_upright() {
+    let region = Some(Rect { x: 100, y: 40, size: Size::new(60, 80) });
+    let resize = Resize::Exact(Size::new(40, 30));
+    let recipe = Recipe { region, turn: Turn::Cw90, resize, ..Recipe::PLAIN };
+    let plan = Plan::new(&recipe, Size::new(320, 240)).unwrap();
+    // The tensor's top left is the region's bottom left.
+    let (corner, in_frame) = ([0.0, 0.0, 10.0, 5.0], BBox::new(100.0, 100.0, 110.0, 120.0));
+    assert_eq!(plan.to_source(corner), in_frame);
+    assert_eq!(plan.to_upright(corner), BBox::new(120.0, 100.0, 140.0, 110.0));
+    assert_eq!(plan.upright().to_source(corner), plan.to_upright(corner));
+    // The region cuts boxes both ways.
+    assert_eq!(plan.to_source([-9.0, -9.0, 10.0, 5.0]), in_frame);
+    assert_eq!(plan.to_tensor(BBox::new(0.0, 100.0, 110.0, 240.0)), Some(corner));
+    assert_eq!(plan.to_tensor(BBox::new(0.0, 0.0, 100.0, 240.0)), None);
+}
+
+#[test]
+fn cover_cuts_its_odd_pixel_from_the_right() {
+    let recipe = Recipe { resize: Resize::Cover(Size::new(2, 1)), ..GRAY_BYTES };
+    assert_eq!(run::<u8>(&recipe, PixelFormat::Gray8, Size::new(5, 1), &[1, 2, 3, 4, 5]), [2, 3]);
+}
+
+#[test]
+fn a_bayer_pixel_takes_the_means_of_its_neighbours_and_the_edges_repeat() {
+    #[rustfmt::skip]
+    let frame = [
+        10, 50, 20,
+        60, 99, 74,
+        30, 80, 43,
+    ];
+    let recipe = Recipe { channels: Channels::Rgb, layout: Layout::Nhwc, ..GRAY_BYTES };
+    let pixels = |order| run::<u8>(&recipe, PixelFormat::Bayer8(order), Size::new(3, 3), &frame);
+    assert_eq!(pixels(BayerOrder::Rggb), [26, 66, 99].repeat(9));
+    assert_eq!(pixels(BayerOrder::Bggr), [99, 66, 26].repeat(9));
+    assert_eq!(pixels(BayerOrder::Grbg), [65, 99, 67].repeat(9));
+    assert_eq!(pixels(BayerOrder::Gbrg), [67, 99, 65].repeat(9));
+}

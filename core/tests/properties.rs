@@ -84,6 +84,21 @@ proptest! {
     }
 
     #[test]
+    fn a_turned_plan_is_within_a_level_of_turning_first(plan in plan(), seed: u64) {
+        let (turn, source, format) = (plan.recipe().turn, plan.source(), PixelFormat::Rgb888);
+        let levels = Recipe { mean: [0.0; 3], deviation: [1.0; 3], element: Element::U8 { scale: 1.0, zero_point: 0 }, ..*plan.recipe() };
+        let plan = Plan::with_view(&levels, source, View { flip: plan.flipped(), crop: Some(plan.crop()), canvas: None }).unwrap();
+        let (frame, upright) = (noise(format.frame_bytes(source), seed), plan.upright());
+        let mut turned = vec![0; frame.len()];
+        for (at, pixel) in (0..).zip(frame.chunks(3)) {
+            let Rect { x, y, .. } = turn.rect(Rect { x: at % source.width, y: at / source.width, size: Size::new(1, 1) }, source);
+            turned[3 * (y * upright.source().width + x) as usize..][..3].copy_from_slice(pixel);
+        }
+        let [found, expected] = [(plan, frame), (upright, turned)].map(|(plan, frame)| tensor(&plan, format, &frame, Backend::best(), seed));
+        prop_assert!(found.iter().zip(expected).all(|(found, expected)| found.abs_diff(expected) <= 1));
+    }
+
+    #[test]
     fn a_crop_is_a_window_of_the_whole((plan, format) in with_format(plan()), seed: u64) {
         let recipe = Recipe { layout: Layout::Nhwc, canvas: Canvas::Multiple(1), ..*plan.recipe() };
         let frame = noise(format.frame_bytes(plan.source()), seed);

@@ -47,6 +47,16 @@ pub(crate) struct Column {
     weights: u32,
 }
 
+impl Column {
+    #[inline(always)]
+    fn weights(&self) -> u32 {
+        cfg_select! {
+            helium => weights(self.slope.unsigned_abs() / 16),
+            _ => self.weights,
+        }
+    }
+}
+
 /// What a routine makes a row, or part of one, from. Routines rely on all that is said here.
 struct Line<'a> {
     /// Both have two pixels from each column's offset on.
@@ -54,7 +64,7 @@ struct Line<'a> {
     /// The weight of the lower row, which is at most one.
     lower: u16,
     run: &'a Run<'a>,
-    /// Room for a pixel for each column that counts.
+    /// Just the room for a pixel for each column that counts.
     out: &'a mut [u8],
 }
 

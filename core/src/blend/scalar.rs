@@ -1,6 +1,6 @@
 //! The routines in plain Rust.
 
-use super::{Blender, Demosaic, Line, Packing, Routine, Spread, Take, weights};
+use super::{Blender, Demosaic, Line, Packing, Routine, Spread, Table, Take, weights};
 use crate::backend::channels;
 use crate::format::bayer::pixel;
 use crate::format::{gray, rgb565};
@@ -23,8 +23,12 @@ pub(super) fn routine(packing: Packing, take: Take) -> Routine {
 pub(super) fn spread<const N: usize, const BYTES: usize>(spread: &mut Spread<'_>) {
     let (to, mut at, steps) = (&mut *spread.to, spread.start, spread.steps);
     for pixel in &spread.from.as_chunks::<BYTES>().0.as_chunks::<N>().0[..spread.count] {
-        for (channel, element) in pixel.iter().enumerate() {
-            to[at + channel * steps.channel..][..BYTES].copy_from_slice(element);
+        if steps.channel == BYTES {
+            to[at..at + N * BYTES].copy_from_slice(pixel.as_flattened());
+        } else {
+            for (channel, element) in pixel.iter().enumerate() {
+                to[at + channel * steps.channel..][..BYTES].copy_from_slice(element);
+            }
         }
         at = at.wrapping_add_signed(steps.pixel);
     }
@@ -35,10 +39,10 @@ pub(super) fn demosaic<const OWN: usize>(work: &mut Demosaic<'_>) {
     let mosaic = work.mosaic.of_one_width();
     for (column, pair) in work.columns[..work.count].iter().zip(&mut *work.pairs) {
         let x = usize::from(column.offset);
-        let patch = mosaic.patch::<4>(x - 1);
-        let mut store = |[left, right]: [[u8; 3]; 2]| {
-            [pair[OWN], pair[1], pair[2 - OWN]] = left;
-            [pair[3 + OWN], pair[4], pair[5 - OWN]] = right;
+        let patch = &mosaic.patch::<4>(x - 1);
+        let mut store = |[left, right]: [[u16; 3]; 2]| {
+            [pair[OWN], pair[1], pair[2 - OWN]] = channels!(3, c => left[c] as u8);
+            [pair[3 + OWN], pair[4], pair[5 - OWN]] = channels!(3, c => right[c] as u8);
         };
         if x % 2 == mosaic.colours.green {
             store([pixel(patch, 1, true), pixel(patch, 2, false)]);
@@ -109,11 +113,10 @@ fn blend<const N: usize>(
 ) {
     let halves = |weights: u32| [weights & 0xffff, weights >> 16];
     let down = halves(weights(line.lower));
-    let (tables, reversed) = (&blender.tables[..N], blender.take == Take::Reversed);
-    for (column, out) in
-        line.run.columns.iter().zip(&mut line.out.as_chunks_mut::<N>().0[..line.run.count])
-    {
-        let across = halves(weights(column.slope.unsigned_abs() / 16));
+    let tables: &[Table; N] = blender.tables.first_chunk().expect("each channel has a table");
+    let reversed = blender.take == Take::Reversed;
+    for (column, out) in line.run.columns.iter().zip(line.out.as_chunks_mut::<N>().0) {
+        let across = halves(column.weights());
         let mut quarters = [0; N];
         for (row, down) in down.into_iter().enumerate() {
             let [left, right] = fetch(row, column.offset.into());
@@ -122,9 +125,7 @@ fn blend<const N: usize>(
                 quarters[c] += ((sum >> 4) * down) >> 16;
             }
         }
-        *out = channels!(N, c => tables[c][quarters[c] as usize % 1024]);
-        if reversed {
-            out.swap(0, N - 1);
-        }
+        let bytes = channels!(N, c => tables[c][quarters[c] as usize % 1024]);
+        *out = if reversed { channels!(N, c => bytes[N - 1 - c]) } else { bytes };
     }
 }

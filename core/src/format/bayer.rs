@@ -6,6 +6,7 @@
 use core::ops::Range;
 
 use super::Planes;
+use crate::backend::channels;
 
 /// The colours of a Bayer frame's top left 2×2 pixels, row by row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +52,7 @@ pub(crate) struct Mosaic<'a> {
     pub colours: Colours,
 }
 
-impl<'a> Mosaic<'a> {
+impl Mosaic<'_> {
     /// The same, in a form that shows the compiler that one bounds check serves all three rows.
     #[inline(always)]
     pub fn of_one_width(&self) -> Self {
@@ -61,9 +62,11 @@ impl<'a> Mosaic<'a> {
 
     /// The `N` columns of the three rows from `x` on.
     #[inline(always)]
-    pub fn patch<const N: usize>(&self, x: usize) -> [&'a [u8; N]; 3] {
-        let part = |row: &'a [u8]| row[x..x + N].try_into().expect("the length is N");
-        [part(self.rows[0]), part(self.rows[1]), part(self.rows[2])]
+    pub fn patch<const N: usize>(&self, x: usize) -> [[u16; N]; 3] {
+        channels!(3, y => {
+            let bytes = &self.rows[y][x..x + N];
+            core::array::from_fn(|at| bytes[at].into())
+        })
     }
 
     /// Converts these `columns` to the start of the planes.
@@ -75,40 +78,55 @@ impl<'a> Mosaic<'a> {
         let first = start.max(1) + (start.max(1) + self.colours.green) % 2;
         let pairs = columns.end.min(last_inner + 1).saturating_sub(first) / 2;
         if pairs > 0 {
-            let [above, row, below] = self
-                .rows
-                .map(|row| [first - 1, first + 1].map(|x| &row[x..].as_chunks::<2>().0[..pairs]));
-            let [own, green, other] = [&mut *own, &mut *green, &mut *other]
-                .map(|plane| &mut plane[first - start..].as_chunks_mut::<2>().0[..pairs]);
-            for at in 0..pairs {
-                let four = |[a, b]: [&[[u8; 2]]; 2]| [a[at][0], a[at][1], b[at][0], b[at][1]];
-                let patch = [&four(above), &four(row), &four(below)];
-                let (left, right) = (pixel(patch, 1, true), pixel(patch, 2, false));
-                let word = |c: usize| (u16::from(left[c]) | u16::from(right[c]) << 8).to_le_bytes();
-                (own[at], green[at], other[at]) = (word(0), word(1), word(2));
-            }
+            let [above, row, below] = self.rows;
+            let (from, to) = (first - 1, first - start..first - start + 2 * pairs);
+            let rows = [&above[from..], &row[from..], &below[from..]];
+            unpack_pairs(rows, &mut own[to.clone()], &mut green[to.clone()], &mut other[to]);
         }
         for x in (start..first.min(columns.end)).chain(first + 2 * pairs..columns.end) {
             let inner = x.max(1).min(last_inner);
             [own[x - start], green[x - start], other[x - start]] =
-                pixel(self.patch::<3>(inner - 1), 1, inner % 2 == self.colours.green);
+                pixel(&self.patch::<3>(inner - 1), 1, inner % 2 == self.colours.green)
+                    .map(|level| level as u8);
         }
+    }
+}
+
+/// Converts pairs that start with green, from rows that start a pixel before them.
+///
+/// This vectorises since the planes are arguments, which cannot overlap, and each pair is one word.
+#[inline(always)]
+fn unpack_pairs(rows: [&[u8]; 3], own: &mut [u8], green: &mut [u8], other: &mut [u8]) {
+    let pairs = own.len() / 2;
+    let rows = channels!(3, y => &rows[y].as_chunks::<2>().0[..pairs + 1]);
+    let own = &mut own.as_chunks_mut::<2>().0[..pairs];
+    let green = &mut green.as_chunks_mut::<2>().0[..pairs];
+    let other = &mut other.as_chunks_mut::<2>().0[..pairs];
+    let (earlier, later) =
+        (channels!(3, y => &rows[y][..pairs]), channels!(3, y => &rows[y][1..][..pairs]));
+    for at in 0..pairs {
+        let patch = channels!(3, y => {
+            let (a, b) = (u16::from_le_bytes(earlier[y][at]), u16::from_le_bytes(later[y][at]));
+            [a & 0xff, a >> 8, b & 0xff, b >> 8]
+        });
+        let (left, right) = (pixel(&patch, 1, true), pixel(&patch, 2, false));
+        [own[at], green[at], other[at]] =
+            channels!(3, c => (left[c] | right[c] << 8).to_le_bytes());
     }
 }
 
 /// Pixel `x` of the middle row of a patch: that row's own colour, green, and the other colour.
 #[inline(always)]
 pub(crate) fn pixel<const N: usize>(
-    [above, row, below]: [&[u8; N]; 3],
+    [above, row, below]: &[[u16; N]; 3],
     x: usize,
     is_green: bool,
-) -> [u8; 3] {
-    let beside = |row: &[u8; N]| u16::from(row[x - 1]) + u16::from(row[x + 1]);
-    let upright = u16::from(above[x]) + u16::from(below[x]);
-    let (half, quarter) = (|sum: u16| ((sum + 1) >> 1) as u8, |sum: u16| ((sum + 2) >> 2) as u8);
+) -> [u16; 3] {
+    let (beside, upright) = (row[x - 1] + row[x + 1], above[x] + below[x]);
     if is_green {
-        [half(beside(row)), row[x], half(upright)]
+        [(beside + 1) >> 1, row[x], (upright + 1) >> 1]
     } else {
-        [row[x], quarter(beside(row) + upright), quarter(beside(above) + beside(below))]
+        let corners = above[x - 1] + above[x + 1] + below[x - 1] + below[x + 1];
+        [row[x], (beside + upright + 2) >> 2, (corners + 2) >> 2]
     }
 }

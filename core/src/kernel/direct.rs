@@ -231,16 +231,15 @@ fn through_line(
     sheet: &Sheet<'_>,
     line: &mut [u8],
     mut make: impl FnMut(Run<'_>, &mut [u8]),
-    mut start: usize,
+    start: usize,
     tensor: &mut [u8],
 ) {
     let mut first = 0;
     while first < width {
         let count = LINE.min(width - first);
         make(blender.run(first, count), line);
-        sheet.mover.spread(line, count, tensor, start, sheet.steps);
-        (first, start) =
-            (first + LINE, start.wrapping_add_signed(LINE as isize * sheet.steps.pixel));
+        sheet.spread(line, count, start, first, tensor);
+        first += LINE;
     }
 }
 

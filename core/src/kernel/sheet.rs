@@ -12,7 +12,7 @@ pub(super) struct Sheet<'a> {
     /// The bytes before the first pixel that is made, and from one row to the next.
     origin: usize,
     pub row_step: isize,
-    pub steps: Steps,
+    steps: Steps,
     /// An equal part for each plane.
     padding: &'a [u8],
     planes: usize,
@@ -77,6 +77,20 @@ impl<'a> Sheet<'a> {
     #[inline(always)]
     pub fn start(&self, index: usize) -> usize {
         self.origin.wrapping_add_signed(index as isize * self.row_step)
+    }
+
+    /// Stores `count` of `pixels`, as those from `first` on of the row at byte `start`.
+    #[inline(always)]
+    pub fn spread(
+        &self,
+        pixels: &[u8],
+        count: usize,
+        start: usize,
+        first: usize,
+        tensor: &mut [u8],
+    ) {
+        let start = start.wrapping_add_signed(first as isize * self.steps.pixel);
+        self.mover.spread(pixels, count, tensor, start, self.steps);
     }
 
     /// Writes all of the padding. That to the right of a row runs on into the next row.

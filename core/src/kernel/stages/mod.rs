@@ -21,6 +21,10 @@ use loops::FUSES;
 use outlet::Outlet;
 use source::Source;
 
+/// The rows of a turned plan that are made before they are stored. On its side, a row touches a
+/// cache line for each pixel, so a large processor stores squares of this side.
+const BAND: usize = LANES;
+
 /// The directions in which a plan resamples, in their order.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Passes {
@@ -43,7 +47,7 @@ pub(super) struct Stages<'a> {
     /// The last few source rows, as [`Resampler::down`] takes them.
     ring: &'a mut [u8],
     tone: Tone<'a>,
-    /// For a turned plan: where rows go, and the room that each is made in.
+    /// For a turned plan: where rows go, and the room to make a [`BAND`] in.
     turned: Option<(Sheet<'a>, &'a mut [u8])>,
     /// The output's columns, and those of the resized image before them.
     width: usize,
@@ -71,7 +75,7 @@ impl<'a> Stages<'a> {
             4 * needs.rows,
             Tone::scratch_bytes(plan),
             turns * Sheet::SCRATCH_BYTES,
-            turns * width * channels * plan.recipe().element.bytes(),
+            turns * BAND * width * channels * plan.recipe().element.bytes(),
         ]
     }
 
@@ -80,7 +84,7 @@ impl<'a> Stages<'a> {
     }
 
     pub fn new(plan: &Plan, format: PixelFormat, backend: Backend, mut arena: Arena<'a>) -> Self {
-        let [backlog, planes, columns, ring, weights, tone, padding, line] =
+        let [backlog, planes, columns, ring, weights, tone, padding, band] =
             Self::parts(plan, format);
         let (method, [across, vertical]) = (Method::of(plan), plan.sampling());
         let columns = Columns::new(plan, format, backend, arena.take(columns));
@@ -103,7 +107,7 @@ impl<'a> Stages<'a> {
             ring: arena.take(ring),
             turned: plan
                 .is_turned()
-                .then(|| (Sheet::new(plan, backend, &tone, arena.take(padding)), arena.take(line))),
+                .then(|| (Sheet::new(plan, backend, &tone, arena.take(padding)), arena.take(band))),
             tone,
             width: across.kept as usize,
             skipped: across.skipped as usize,
@@ -130,9 +134,9 @@ impl<'a> Stages<'a> {
         let mut rows = whole.start.saturating_sub(top)..whole.end.saturating_sub(top);
         match self.turned.take() {
             None => self.write_upright(plan, strip, &mut rows, tensor),
-            Some((sheet, line)) => {
-                self.write_turned(&sheet, line, strip, &mut rows, tensor);
-                self.turned = Some((sheet, line));
+            Some((sheet, band)) => {
+                self.write_turned(&sheet, band, strip, &mut rows, tensor);
+                self.turned = Some((sheet, band));
             }
         }
         if let Some(backlog) = &mut self.backlog {
@@ -160,22 +164,40 @@ impl<'a> Stages<'a> {
         outlet.finish();
     }
 
-    /// Makes each row in `line`, and spreads it from there.
+    /// Makes rows in `band`, and spreads them from there.
     fn write_turned(
         &mut self,
         sheet: &Sheet<'_>,
-        line: &mut [u8],
+        band: &mut [u8],
         strip: &Strip<'_>,
         rows: &mut Range<u32>,
         tensor: &mut [u8],
     ) {
-        while let Some(begun) = self.gather(strip, rows) {
-            if self.next == 0 {
+        let line_bytes = band.len() / BAND;
+        let (pixel_bytes, side) =
+            (line_bytes / self.width, if BAND > 1 { BAND } else { self.width });
+        loop {
+            let first = self.next as usize;
+            for line in band.chunks_exact_mut(line_bytes) {
+                let Some(begun) = self.gather(strip, rows) else { break };
+                self.write(&mut Outlet::of_line(line), begun);
+            }
+            if self.next as usize == first {
+                return;
+            } else if first == 0 {
                 sheet.pad(tensor);
             }
-            let start = sheet.start(self.next as usize);
-            self.write(&mut Outlet::of_line(line), begun);
-            sheet.mover.spread(line, self.width, tensor, start, sheet.steps);
+            for x in (0..self.width).step_by(side) {
+                for (y, line) in (first..self.next as usize).zip(band.chunks_exact(line_bytes)) {
+                    sheet.spread(
+                        &line[x * pixel_bytes..],
+                        side.min(self.width - x),
+                        sheet.start(y),
+                        x,
+                        tensor,
+                    );
+                }
+            }
         }
     }
 
