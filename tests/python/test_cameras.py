@@ -219,7 +219,7 @@ def test_a_stored_batch_keeps_its_way_back():
 
 def test_a_photo_that_the_region_overruns_is_named(tmp_path):
     (tmp_path / "small.png").write_bytes(png(noise(20, 20)))
-    with pytest.raises(detprep.DataError, match="small.png.*outside the 20x20"):
+    with pytest.raises(detprep.DataError, match=r"small\.png.*outside the 20x20"):
         detprep.prepare([noise(90, 90), tmp_path / "small.png"], region=(0, 0, 30, 30))
 
 

@@ -98,6 +98,32 @@ fn cortex_m55() {
     check(Board::M55, jobs().take(800));
 }
 
+/// Rows of several runs, and columns that lie too far apart for Helium's scatter.
+#[test]
+fn large_turned_tensors() {
+    let frame = Size::new(333, 21);
+    let job = |(turn, &(_, format)): (Turn, &(&str, PixelFormat))| {
+        let resize = Resize::Exact(turn.size(Size::new(270, 9)));
+        let canvas = Canvas::Fixed(if turn == Turn::Cw90 {
+            Size::new(3200, 270)
+        } else {
+            Size::new(280, 280)
+        });
+        let recipe = Recipe { turn, resize, canvas, layout: Layout::Nhwc, ..Recipe::PLAIN };
+        Job {
+            plan: for_a_microcontroller(&Plan::new(&recipe, frame).unwrap()),
+            format,
+            frame: noise(format.frame_bytes(frame), 1),
+            strips: vec![5],
+            gap: 0,
+            skew: 1,
+            bbox: BBox::new(4.0, 4.0, 20.0, 20.0),
+        }
+    };
+    let turns = [Turn::Cw90, Turn::Cw180, Turn::Cw270].into_iter().cycle();
+    check(Board::M55, turns.zip(PixelFormat::NAMED.iter().step_by(4)).map(job));
+}
+
 #[test]
 fn rv32() {
     check(Board::Rv32, jobs().take(400));

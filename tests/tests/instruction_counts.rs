@@ -46,8 +46,8 @@ const BASELINES: &[(&str, &str, [f64; 2])] = &[
     ("nv21-full:640x480:192x256", "turn=270 layout=nchw", [134.3, 39.1]),
     ("bayer-rggb8:640x480:256x192", "", [122.5, 30.8]),
     ("bayer-gbrg8:640x480:240x320", "turn=90 layout=nchw", [131.6, 32.6]),
-    ("bayer-grbg8:640x480:384x512", "turn=270", [130.0, 31.0]),
-    ("bayer-bggr8:640x480:640x480", "", [37.2, 28.0]),
+    ("bayer-grbg8:640x480:384x512", "turn=270", [129.9, 30.7]),
+    ("bayer-bggr8:640x480:640x480", "", [35.6, 28.0]),
 ];
 
 /// `changes` has `flip` and the values of `--set`.
