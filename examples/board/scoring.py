@@ -45,7 +45,7 @@ class Run:
 
     def in_photos(self, in_frames: Iterable[Detections]) -> list[Detections]:
         """Undoes how `cargo xtask run` fits each photo into the frame."""
-        fitted = detprep.prepare(self.photos, RECIPE, size=FRAME, boxes="corners")
+        fitted = detprep.prepare(self.photos, "yunet", size=FRAME)
         return [
             own._replace(boxes=fitted.to_source(own.boxes, n)) for n, own in enumerate(in_frames)
         ]
