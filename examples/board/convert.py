@@ -33,7 +33,7 @@ ranges = calibration.get_calibration_results()
 
 # RGB565 never reaches 255, but the input must keep the scale that the recipe trained it with.
 [image] = observe.get_input_details().values()
-ranges[image["name"]] = {"min": np.float32([0]), "max": np.float32([1])}
+ranges[image["name"]] = {"min": np.zeros(1, np.float32), "max": np.ones(1, np.float32)}
 
 quantized = Quantizer(floats, recipe.static_wi8_ai8()).quantize(ranges)
 quantized.export_model(run / "model.tflite", overwrite=True)

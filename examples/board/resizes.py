@@ -7,21 +7,19 @@ import argparse
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from cv2.typing import MatLike
 
 import detprep
 from network import HEIGHT, WIDTH
 from scoring import FORMAT, FRAME, RECIPE, Run, report
 
-Image = NDArray[np.uint8]
 
-
-def nearest(image: Image) -> Image:
+def nearest(image: MatLike) -> MatLike:
     """Output `d` is the pixel at `floor(d * step)`."""
     return cv2.resize(image, (WIDTH, HEIGHT), interpolation=cv2.INTER_NEAREST)
 
 
-def shifted(image: Image) -> Image:
+def shifted(image: MatLike) -> MatLike:
     """Bilinear at `d * step`, where training has `(d + 0.5) * step - 0.5`."""
     steps = np.array([[FRAME[0] / WIDTH, 0, 0], [0, FRAME[1] / HEIGHT, 0]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

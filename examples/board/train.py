@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy
+from torch.nn.functional import binary_cross_entropy, pad
 from torchvision.ops import box_convert, generalized_box_iou_loss
 
 import detprep
@@ -22,15 +22,16 @@ FOLDS = 5
 
 def without_copies(dataset: detprep.Dataset) -> detprep.Dataset:
     """Keeps one of the photos that look the same, lest a copy of a held-out one be trained on."""
-    thumbnail = detprep.Recipe(
-        RECIPE, resize="exact", size=(16, 16), filter="antialiased", channels="gray"
-    )
-    pixels = [detprep.prepare(record.path, thumbnail).data.ravel() for record in dataset]
-    return dataset.subset(np.tril(np.corrcoef(pixels), -1).max(1) < 0.95)
+    thumbnail = dict(resize="exact", size=(16, 16), filter="antialiased", channels="gray")
+    pixels = [detprep.prepare(own.path, RECIPE, **thumbnail).data.ravel() for own in dataset]
+    is_copy = np.tril(np.corrcoef(pixels) > 0.95, -1).any(1)
+    print(f"{is_copy.sum()} of {len(dataset)} photos look like an earlier one, and stay out")
+    return dataset.subset(~is_copy)
 
 
 def loss_of(outputs: Tensor, gt_boxes: Tensor) -> Tensor:
     """The cells in the middle of an object learn its box, and score how well they have."""
+    gt_boxes = pad(gt_boxes, (0, 0, 0, 1))  # A batch may have no objects.
     centers, sizes = gt_boxes[..., :2, None], gt_boxes[..., 2:4, None]
     reach = (sizes / 4).clamp(min=torch.tensor([[STRIDE / WIDTH], [STRIDE / HEIGHT]]))
     distances = ((cell_centers() - centers).abs() / reach).amax(2)

@@ -10,6 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import torch
 
 import detprep
 from support import ROOT, noise
@@ -87,11 +88,19 @@ def test_other_resizes_sample_where_they_say(example):
     assert np.abs(resizes.shifted(image) - np.mean(around, 0)).max() <= 0.5
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
 def test_a_smaller_copy_of_a_photo_is_dropped(example, tmp_path):
     first, second = (cv2.resize(noise(8, 6, seed), (320, 240)) for seed in (1, 2))
-    paths = [tmp_path / f"{name}.jpg" for name in ("first", "second", "copy")]
-    for path, image in zip(paths, [first, second, cv2.resize(first, (200, 150))], strict=True):
+    paths = [tmp_path / f"{name}.jpg" for name in ("blank", "first", "second", "copy")]
+    images = [0 * first, first, second, cv2.resize(first, (200, 150))]
+    for path, image in zip(paths, images, strict=True):
         cv2.imwrite(str(path), image)
     records = [dict(image=path, boxes=[[0, 0, 50, 50]], labels=["dog"]) for path in paths]
     kept = example("train").without_copies(detprep.Dataset.from_records(records))
-    assert [Path(record.path) for record in kept] == paths[:2]
+    assert [Path(record.path) for record in kept] == paths[:3]
+
+
+def test_a_batch_may_have_no_objects(example):
+    outputs = torch.full((2, 7, 192), 0.5)
+    loss = example("train").loss_of(outputs, torch.zeros(2, 0, 5))
+    assert loss.item() == pytest.approx(2 * 3 * 192 * np.log(2), rel=1e-4)
