@@ -27,8 +27,9 @@ impl Entry {
             && !rest.iter().any(|later| later.inputs.contains(&Some(*input)))
         {
             let (from, to) = (graph.tensor(*input)?, graph.tensor(output)?);
+            let keeps_values = from.element == "float32" || signed(&from) == signed(&to);
             match (first.name.as_str(), others, &from.shape[..]) {
-                ("QUANTIZE", ..) if from.element == "float32" && from.shape == to.shape => {}
+                ("QUANTIZE", ..) if from.shape == to.shape && keeps_values => {}
                 ("TRANSPOSE", &[Some(order)], &[1, channels, height, width])
                     if !entry.transposes
                         && to.shape == [1, height, width, channels]
