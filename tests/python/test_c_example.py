@@ -1,6 +1,7 @@
 """The C example, in QEMU, makes the tensor that the loader gives for the same recipe and pixels."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -23,9 +24,14 @@ def test_the_c_example_gives_the_loaders_tensor(tmp_path):
     photo = photos / "frame.png"
     cv2.imwrite(str(photo), noise(320, 240))
 
-    recipe_h.write_text(cli("recipe", "yunet", "--c"))
+    header = cli("recipe", "yunet", "--c", "--frame", "320x240", "--format", "rgb565-le")
+    recipe_h.write_text(header)
     task = ["cargo", "xtask", "capi", "--example", recipe_h, "--photo", photo, "--out", out]
-    subprocess.run(task, cwd=ROOT, check=True)
+    report = subprocess.check_output(task, cwd=ROOT, text=True)
+    for buffer, spare in ("tensor", 0), ("scratch", 1024):
+        needed = int(re.search(rf"{buffer} bytes\D*(\d+)", report)[1])
+        printed = int(re.search(rf"RECIPE_{buffer.upper()}_BYTES (\d+)", header)[1])
+        assert needed <= printed <= needed + spare
 
     dataset = detprep.Dataset(photos)
     (batch,) = detprep.Loader(dataset, "yunet", train=False, camera="rgb565-le")

@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-import tomllib
 
 import numpy as np
 import pytest
@@ -23,7 +22,7 @@ def models(tmp_path_factory):
 
 
 def recipe(*args):
-    return tomllib.loads(cli("recipe", *args))
+    return dict(re.findall(r"^(\w+) = (.*)", cli("recipe", *args), re.M))
 
 
 @pytest.mark.parametrize(
@@ -83,8 +82,7 @@ def test_a_training_recipe_is_completed_and_keeps_the_rest(models, tmp_path):
     before, after = recipe(trained), recipe(trained, "--model", models["anchor_yolo_192"])
     changed = {key: value for key, value in after.items() if before.get(key) != value}
     changed.pop("pad_to", None)
-    scale = pytest.approx(1 / 255)
-    assert changed == {"element": "u8", "layout": "nhwc", "quant_scale": scale, "zero_point": 0}
+    assert changed == {"element": '"u8"', "layout": '"nhwc"', "quant_scale": "0.003921569", "zero_point": "0"}
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,23 @@
 /* A camera's RGB565 frame goes through detprep in strips, and a detection comes back to the frame.
  *
- *     detprep recipe yunet --c > recipe.h
+ *     detprep recipe yunet --c --frame 320x240 --format rgb565-le > recipe.h
  *     cargo xtask capi --example recipe.h
  */
 #include "board.h"
 #include "detprep.h"
 #include "recipe.h"
 
+/* Printed without --frame, a recipe has no sizes. These suit most. */
+#ifndef RECIPE_SCRATCH_BYTES
+#define RECIPE_SCRATCH_BYTES (48 * 1024)
+#define RECIPE_TENSOR_BYTES (3 * 1024 * 1024)
+#endif
+
 enum { WIDTH = 320, HEIGHT = 240, STRIP_ROWS = 16 };
 
 static uint16_t strip[STRIP_ROWS][WIDTH];
-/* Generous, to suit many recipes. detprep_plan_sizes tells what yours needs. */
-static uint8_t scratch[48 * 1024];
-static _Alignas(float) uint8_t tensor[3 * 1024 * 1024];
+static uint8_t scratch[RECIPE_SCRATCH_BYTES];
+static _Alignas(float) uint8_t tensor[RECIPE_TENSOR_BYTES];
 
 static void check(detprep_status status) {
     if (status != DETPREP_STATUS_OK) {

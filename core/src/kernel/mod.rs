@@ -28,6 +28,16 @@ impl Plan {
         Arena::SLACK.saturating_add(if direct > staged { direct } else { staged })
     }
 
+    /// Enough scratch on any target without the `simd` feature, for a host that sizes a board's.
+    pub const fn board_scratch_bytes(&self, format: PixelFormat) -> usize {
+        // Helium alone also copies on the direct path.
+        let may_be_direct = Direct::serves(self, format) || self.keeps_size();
+        let direct = if may_be_direct { Direct::scratch_bytes(self, format) } else { 0 };
+        let is_direct = Direct::serves(self, format) && !self.keeps_size();
+        let staged = if is_direct { 0 } else { Stages::scratch_bytes(self, format) };
+        Arena::SLACK.saturating_add(if direct > staged { direct } else { staged })
+    }
+
     const fn is_direct(&self, format: PixelFormat) -> bool {
         PREFERS_DIRECT && Direct::serves(self, format)
     }

@@ -89,7 +89,8 @@ pub fn distributions(scans: &[Scan], recipe: &Recipe) -> [Option<Distribution>; 
     let (mut sizes, mut ratios, mut image_ratios) = (Vec::new(), Vec::new(), Vec::new());
     for record in scans.iter().map(|scan| scan.record) {
         image_ratios.push(record.size.width as f32 / record.size.height as f32);
-        let Ok(plan) = Plan::new(recipe, record.size) else { continue };
+        // A photo is upright, and the plan is for a frame as the sensor delivers it.
+        let Ok(plan) = Plan::new(recipe, recipe.turn.size(record.size)) else { continue };
         let [across, down] = plan.axis_scales().map(|scale| scale as f32);
         for bbox in record.objects.iter().map(|object| object.bbox) {
             let (width, height) = ((bbox.x2 - bbox.x1) * across, (bbox.y2 - bbox.y1) * down);

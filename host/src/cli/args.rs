@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use tempfile::TempDir;
 
 use crate::dataset::{self, Purpose};
-use crate::preset::DEFAULT_PRESET;
+use crate::preset::{Change, DEFAULT_PRESET, parse_change};
 use crate::{Error, Loader, LoaderOptions, OpenOptions, Preset, Roidb};
 
 #[derive(clap::Args)]
@@ -34,30 +34,14 @@ impl PresetArgs {
 #[derive(clap::Args)]
 pub(super) struct Changes {
     /// Change one key of the recipe, as in `--set short_side=320`
-    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = change)]
-    pub changes: Vec<(String, toml::Value)>,
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_change)]
+    pub changes: Vec<Change>,
 }
 
 impl Changes {
     pub fn apply(&self, preset: Preset) -> Result<Preset, Error> {
         Ok(preset.with(self.changes.iter().cloned())?)
     }
-}
-
-/// Parses a size such as `320x240`.
-pub fn size(text: &str) -> Result<detprep_core::Size, &'static str> {
-    let sides = text
-        .split_once('x')
-        .and_then(|(width, height)| width.parse().ok().zip(height.parse().ok()));
-    sides
-        .map(|(width, height)| detprep_core::Size::new(width, height))
-        .ok_or("expected WIDTHxHEIGHT")
-}
-
-fn change(text: &str) -> Result<(String, toml::Value), &'static str> {
-    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
-    // A shell eats the quotes around a word.
-    Ok((key.trim().into(), value.trim().parse().unwrap_or_else(|_| value.trim().into())))
 }
 
 #[derive(clap::Args)]

@@ -19,8 +19,6 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::Error;
 
-pub use args::size;
-
 const SUCCESS: u8 = 0;
 const BAD_DATA: u8 = 1;
 const BAD_USAGE: u8 = 2;

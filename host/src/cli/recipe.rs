@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use detprep_core::Size;
+
 use super::args::Changes;
 use super::{SUCCESS, print};
 use crate::model::Tflite;
-use crate::preset::presets;
+use crate::preset::{Camera, parse_size, presets};
 use crate::{Error, Preset};
 
 #[derive(clap::Args)]
@@ -18,11 +20,17 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE.tflite", group = "source")]
     model: Option<PathBuf>,
     /// Print it as a Rust constant
-    #[arg(long, conflicts_with = "c", requires = "source")]
+    #[arg(long, group = "language", requires = "source")]
     rust: bool,
     /// Print it as a C constant
-    #[arg(long, requires = "source")]
+    #[arg(long, group = "language", requires = "source")]
     c: bool,
+    /// Also print the tensor's and the scratch's sizes, for frames of this size
+    #[arg(long, value_name = "WxH", value_parser = parse_size, requires = "language")]
+    frame: Option<Size>,
+    /// Those frames' pixel format, such as rgb565-le [default: the recipe's camera]
+    #[arg(long, value_name = "NAME", requires = "frame")]
+    format: Option<Camera>,
     #[command(flatten)]
     changes: Changes,
 }
@@ -44,9 +52,16 @@ pub(super) fn run(args: &Args) -> Result<u8, Error> {
             "A model does not say how it was trained: check resize, channels, mean and deviation",
         ),
     };
+    let sizes = args.frame.map(|frame| {
+        let format = args.format.or(preset.input.camera.0);
+        let no_format = || Error::Usage("--frame needs a --format, since the recipe has no camera".into());
+        let sizes = preset.sizes(frame, format.ok_or_else(no_format)?.0);
+        sizes.map_err(|why| Error::Usage(format!("--frame {frame}: {why}")))
+    });
+    let sizes = sizes.transpose()?;
     print(match (args.rust, args.c) {
-        (true, _) => preset.to_rust(),
-        (_, true) => preset.to_c(),
+        (true, _) => preset.to_rust() + &sizes.map(|sizes| sizes.to_rust()).unwrap_or_default(),
+        (_, true) => preset.to_c() + &sizes.map(|sizes| sizes.to_c()).unwrap_or_default(),
         _ => origin.map(|about| format!("# {about}\n")).unwrap_or_default() + &preset.to_toml(),
     })?;
     Ok(SUCCESS)

@@ -23,7 +23,7 @@ mod tflite;
 use std::path::{Path, PathBuf};
 
 use crate::fault::printable;
-use crate::preset::presets;
+use crate::preset::{Change, presets};
 use crate::{Error, Preset};
 
 pub use compiled::Compiled;
@@ -92,7 +92,7 @@ impl Tflite {
     pub fn recipe(
         &self,
         base: Option<&Path>,
-        changes: &[(String, toml::Value)],
+        changes: &[Change],
     ) -> Result<Preset, Error> {
         let input = self.input()?;
         let mut stated: Vec<_> = changes.iter().map(|(key, _)| key.clone()).collect();

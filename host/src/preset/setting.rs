@@ -1,5 +1,6 @@
 //! From a file's value to a key's type.
 
+use detprep_core::Size;
 use serde::de::DeserializeOwned;
 use toml::Value;
 
@@ -34,4 +35,14 @@ pub fn parse_change(text: &str) -> Result<Change, &'static str> {
     let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
     // A shell eats the quotes around a word.
     Ok((key.trim().into(), value.trim().parse().unwrap_or_else(|_| value.trim().into())))
+}
+
+/// A size from a command line's `WIDTHxHEIGHT`.
+pub fn parse_size(text: &str) -> Result<Size, &'static str> {
+    let sides = text
+        .split_once('x')
+        .and_then(|(width, height)| width.parse().ok().zip(height.parse().ok()));
+    sides
+        .map(|(width, height)| Size::new(width, height))
+        .ok_or("expected WIDTHxHEIGHT")
 }

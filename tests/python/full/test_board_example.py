@@ -3,7 +3,6 @@
 import importlib
 import re
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -21,8 +20,6 @@ EXAMPLE = ROOT / "examples/board"
 @pytest.fixture(scope="module")
 def example():
     """Imports one of the example's scripts."""
-    litert = ROOT / "tests/requirements/litert.txt"
-    subprocess.run([sys.executable, "-m", "pip", "install", "-qr", litert], check=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(EXAMPLE)
         yield importlib.import_module

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
 use detprep::Preset;
-use detprep::preset::{Camera, Change, parse_change};
+use detprep::preset::{Camera, Change, parse_change, parse_size};
 use detprep_core::{
     BBox, Element, Filter, Layout, PixelFormat, Plan, Recipe, Resize, Size, View, YuvRange,
 };
@@ -105,7 +105,7 @@ impl FromStr for Shape {
             "yuyv" => Camera(PixelFormat::Yuyv(YuvRange::Limited)),
             name => name.parse().map_err(anyhow::Error::msg)?,
         };
-        let sizes = sizes.split(':').map(parse_size).collect::<Option<Vec<_>>>();
+        let sizes = sizes.split(':').map(parse_size).collect::<Result<Vec<_>, _>>().ok();
         let (source, resized, padded) = match sizes.as_deref() {
             Some(&[source, resized]) => (source, resized, resized),
             Some(&[source, resized, padded]) => (source, resized, padded),
@@ -117,11 +117,6 @@ impl FromStr for Shape {
         Plan::new(&preset.recipe(), source)?;
         Ok(Self { name: name.to_owned(), format, source, preset: preset.into() })
     }
-}
-
-fn parse_size(text: &str) -> Option<Size> {
-    let (width, height) = text.split_once('x')?;
-    Some(Size::new(width.parse().ok()?, height.parse().ok()?))
 }
 
 impl fmt::Display for Shape {

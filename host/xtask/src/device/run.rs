@@ -26,7 +26,7 @@ pub struct Run {
     #[arg(long, default_value = "rgb565")]
     format: Format,
     /// The size of its frames
-    #[arg(long, value_name = "WxH", default_value = "320x240", value_parser = detprep::cli::size)]
+    #[arg(long, value_name = "WxH", default_value = "320x240", value_parser = detprep::preset::parse_size)]
     frame: Size,
     /// Write the photo with the objects outlined
     #[arg(long, value_name = "PNG")]
@@ -122,7 +122,7 @@ impl Run {
             &report.path.file_name().unwrap_or_default().to_string_lossy(),
         );
         let kind = setting.head.map(|head| head.kind);
-        let head = kind.map_or("no head".into(), |kind| format!("the {kind:?} head"));
+        let head = kind.map_or("no head".into(), |kind| format!("the head {}", serde_json::json!(kind)));
         println!(
             "{name} ({}) as {} on {}, with {head}",
             report.size,

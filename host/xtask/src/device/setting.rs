@@ -30,7 +30,7 @@ pub struct Choice {
     /// The least score of a box [default: the head's usual one]
     #[arg(long, value_name = "SCORE")]
     pub min_score: Option<f32>,
-    /// The most boxes in a frame. One with more is dropped
+    /// The most boxes in a frame. A frame with more is an error
     #[arg(long, value_name = "N", default_value_t = MAX_BOXES)]
     pub max_boxes: u16,
 }
