@@ -82,7 +82,12 @@ def test_a_training_recipe_is_completed_and_keeps_the_rest(models, tmp_path):
     before, after = recipe(trained), recipe(trained, "--model", models["anchor_yolo_192"])
     changed = {key: value for key, value in after.items() if before.get(key) != value}
     changed.pop("pad_to", None)
-    assert changed == {"element": '"u8"', "layout": '"nhwc"', "quant_scale": "0.003921569", "zero_point": "0"}
+    assert changed == {
+        "element": '"u8"',
+        "layout": '"nhwc"',
+        "quant_scale": "0.003921569",
+        "zero_point": "0",
+    }
 
 
 @pytest.mark.parametrize(

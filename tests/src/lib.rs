@@ -41,7 +41,7 @@ pub fn can_use_litert() -> bool {
 
 /// Whether a test may compile C for a board. If not, there is a note that it was skipped.
 pub fn can_compile_c() -> bool {
-    may_use("GCC's tools for Arm", xtask::device::capi::compiler_is_installed())
+    may_use("GCC's cross compilers and CMake", xtask::device::capi::compiler_is_installed())
 }
 
 fn may_use(tools: &str, installed: bool) -> bool {

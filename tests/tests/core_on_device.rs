@@ -63,6 +63,10 @@ fn fits_16_kb(job: &Job) -> bool {
 /// The positions of the jobs whose answer on the board is not the host's answer to `expected`.
 fn differences(board: Board, backend: &str, jobs: &[Job], expected: &[Job]) -> Vec<usize> {
     let answers = on_board(board, backend, jobs).unwrap();
+    for (job, (_, cost)) in jobs.iter().zip(&answers) {
+        let printed = job.plan.board_scratch_bytes(job.format);
+        assert!(cost.scratch_bytes <= printed, "{:?} needs more scratch than {printed}", job.plan);
+    }
     (0..jobs.len()).filter(|&at| answers[at].0 != expected[at].on_host().unwrap()).collect()
 }
 

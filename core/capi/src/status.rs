@@ -114,7 +114,9 @@ impl detprep_status {
             Self::BadCanvas => c"a size to pad to must be 1 to 65535 pixels",
             Self::BadMean => c"each mean must be finite",
             Self::BadDeviation => c"each deviation must be positive and finite",
-            Self::BadScale => c"the quantisation scale must be positive and finite",
+            Self::BadScale => {
+                c"a quantisation scale is not positive and finite, or too coarse for scores"
+            }
             Self::BadCrop => c"the crop is empty or reaches outside the resized image",
             Self::CanvasTooSmall => c"the resized image does not fit the canvas",
             Self::TensorTooLarge => c"the tensor would be too large",

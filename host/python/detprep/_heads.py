@@ -61,7 +61,7 @@ class Head:
             image: Which image of the batch, if it has several. The outputs may be that image's
                 alone, or the whole batch's.
         """
-        (origins,) = batch._origins.__getnewargs__()
+        origins = batch._origins
         if image is None and len(origins) > 1:
             raise ValueError(f"the batch has {len(origins)} images: say which one with `image=`")
         image = range(len(origins))[image or 0]
@@ -76,7 +76,7 @@ class Head:
             for array, steps in zip(arrays, quantization, strict=True)
         ]
         try:
-            boxes, scores, classes = _native.decode(vars(self), tensors, origins[image])
+            boxes, scores, classes = _native.decode(vars(self), tensors, origins, image)
         except ValueError as error:
             shapes = ", ".join("x".join(map(str, array.shape)) for array in arrays)
             raise ValueError(f"{self} cannot decode {shapes}: {error}") from None

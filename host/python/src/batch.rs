@@ -101,7 +101,7 @@ impl Custody {
 
 /// The way back from each image of a batch.
 #[pyclass(frozen, module = "detprep._native")]
-pub struct Origins(Vec<Origin>);
+pub struct Origins(pub Vec<Origin>);
 
 #[pymethods]
 impl Origins {
@@ -112,6 +112,10 @@ impl Origins {
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>,)> {
         Ok((plain(py, &self.0)?,))
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.len()
     }
 
     /// The core's recipe, as plain data.

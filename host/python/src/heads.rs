@@ -1,6 +1,5 @@
 //! A model's outputs as detections.
 
-use detprep::Origin;
 use detprep_heads::{Detection, Error, Head, Output, Values};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
@@ -39,15 +38,16 @@ pub fn usual_head<'py>(kind: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> 
 
 type Column<'py, T> = Bound<'py, PyArray1<T>>;
 
-/// The flattened boxes, the scores and the classes. `origin` is one of an `Origins`' state.
+/// The flattened boxes, the scores and the classes.
 #[pyfunction]
 pub fn decode<'py>(
     head: &Bound<'py, PyAny>,
     tensors: Vec<Tensor<'py>>,
-    origin: &Bound<'py, PyAny>,
+    origins: &crate::batch::Origins,
+    image: usize,
 ) -> PyResult<(Column<'py, f32>, Column<'py, f32>, Column<'py, i64>)> {
     let py = head.py();
-    let (head, origin): (Head, Origin) = (typed(head, "the head")?, typed(origin, "the batch")?);
+    let (head, origin): (Head, _) = (typed(head, "the head")?, &origins.0[image]);
     let outputs = tensors.iter().map(Tensor::output).collect::<PyResult<Vec<_>>>()?;
     let to_source = |detection| origin.to_source(detection);
     let mut storage = vec![Detection::EMPTY; 1024];

@@ -54,7 +54,8 @@ pub(super) fn run(args: &Args) -> Result<u8, Error> {
     };
     let sizes = args.frame.map(|frame| {
         let format = args.format.or(preset.input.camera.0);
-        let no_format = || Error::Usage("--frame needs a --format, since the recipe has no camera".into());
+        let no_format =
+            || Error::Usage("--frame needs a --format, since the recipe has no camera".into());
         let sizes = preset.sizes(frame, format.ok_or_else(no_format)?.0);
         sizes.map_err(|why| Error::Usage(format!("--frame {frame}: {why}")))
     });

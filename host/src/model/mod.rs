@@ -89,11 +89,7 @@ impl Tflite {
     ///
     /// The rest comes from `base`, a preset's name or a file, with `changes`. It is an error for a
     /// file or a change to contradict the model. With no base, RGB is stretched to the input.
-    pub fn recipe(
-        &self,
-        base: Option<&Path>,
-        changes: &[Change],
-    ) -> Result<Preset, Error> {
+    pub fn recipe(&self, base: Option<&Path>, changes: &[Change]) -> Result<Preset, Error> {
         let input = self.input()?;
         let mut stated: Vec<_> = changes.iter().map(|(key, _)| key.clone()).collect();
         let preset = match base {

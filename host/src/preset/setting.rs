@@ -42,7 +42,5 @@ pub fn parse_size(text: &str) -> Result<Size, &'static str> {
     let sides = text
         .split_once('x')
         .and_then(|(width, height)| width.parse().ok().zip(height.parse().ok()));
-    sides
-        .map(|(width, height)| Size::new(width, height))
-        .ok_or("expected WIDTHxHEIGHT")
+    sides.map(|(width, height)| Size::new(width, height)).ok_or("expected WIDTHxHEIGHT")
 }

@@ -19,7 +19,11 @@ impl Preset {
     /// The sizes for frames of this size and format.
     pub fn sizes(&self, frame: Size, format: PixelFormat) -> Result<Sizes, Error> {
         let plan = Plan::new(&self.recipe(), frame)?;
-        Ok(Sizes { tensor_bytes: plan.tensor_bytes(), scratch_bytes: plan.board_scratch_bytes(format), frame })
+        Ok(Sizes {
+            tensor_bytes: plan.tensor_bytes(),
+            scratch_bytes: plan.board_scratch_bytes(format),
+            frame,
+        })
     }
 }
 

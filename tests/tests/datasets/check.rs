@@ -93,6 +93,16 @@ fn what_the_loader_refuses_is_a_fault() {
 }
 
 #[test]
+fn a_sensors_turn_changes_no_box_size() {
+    let sizes = |turn| {
+        let (tree, preset) = (leaky(), Preset::named("yunet").unwrap().with([("turn", turn)]));
+        json!(check(&tree.start(), &tree.options, &preset.unwrap(), |_, _| ()).unwrap().box_sizes)
+    };
+    assert!(!sizes(0).is_null());
+    assert_eq!(sizes(90), sizes(0));
+}
+
+#[test]
 fn the_verdict_names_the_splits_that_would_stop() {
     let report = leaky().file("ImageSets/Main/test.txt", "d").images(&["JPEGImages/d.jpg"]).check();
     let stops: Vec<_> =

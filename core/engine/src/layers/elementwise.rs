@@ -96,7 +96,7 @@ pub fn combine<R: Pod>(work: Work<'_>, apply: impl Fn(&R, i8, i8) -> i8) {
     let record = work.record();
     let operation = |a, b| apply(record, a, b);
     let (first, second) = (work.input(0), work.input(1));
-    work.each_row(|y, row, _| combine_rows(row, first.row(y), second.row(y), &operation));
+    work.each_row(|y, row, _| combine_rows(row, first.row(y), second.row(y), operation));
 }
 
 /// As arguments, the rows are known not to overlap, which lets the loop be vectorised.

@@ -106,7 +106,16 @@ pub fn lint() -> Result<()> {
             _ => Build::qemu(board, &[], None),
         })?;
     }
-    clippy(Build::stm32h743(&Choice::default())?)
+    clippy(Build::stm32h743(&Choice::default())?)?;
+
+    // Clippy lints only a workspace's own packages, so the DSP and Helium code needs the outer one.
+    sh.change_dir(setup::root());
+    for (board, feature) in [(Board::M4, "dsp"), (Board::M55, "helium")] {
+        for package in ["detprep-core", "detprep-engine"] {
+            clippy(Build { board, package, features: vec![feature], detector: None })?;
+        }
+    }
+    Ok(())
 }
 
 fn shell() -> Result<Shell> {

@@ -122,7 +122,8 @@ impl Run {
             &report.path.file_name().unwrap_or_default().to_string_lossy(),
         );
         let kind = setting.head.map(|head| head.kind);
-        let head = kind.map_or("no head".into(), |kind| format!("the head {}", serde_json::json!(kind)));
+        let head =
+            kind.map_or("no head".into(), |kind| format!("the head {}", serde_json::json!(kind)));
         println!(
             "{name} ({}) as {} on {}, with {head}",
             report.size,
