@@ -12,6 +12,7 @@ fn main() {
         let is_chosen = env::var_os(format!("CARGO_FEATURE_{}", name.to_uppercase())).is_some();
         if is_chosen && targets.iter().any(|prefix| target.starts_with(prefix)) {
             println!("cargo::rustc-cfg={name}");
+            println!("cargo::metadata={name}=1");
         }
     }
     println!("cargo::rerun-if-changed=build.rs");

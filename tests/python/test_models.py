@@ -64,7 +64,7 @@ def test_the_summary_has_the_published_multiply_adds(models):
     assert "(30.8 M)" in cli("model", models["blazeface_128"])
 
 
-@pytest.mark.parametrize("name", ["anchor_yolo_192", "blazeface_128", "float"])
+@pytest.mark.parametrize("name", ["anchor_yolo_192", "float"])
 @pytest.mark.parametrize("base", [[], ["yolo"]])
 def test_a_recipe_makes_the_input_that_litert_takes(models, tmp_path, name, base):
     (tmp_path / "recipe.toml").write_text(cli("recipe", *base, "--model", models[name]))
@@ -74,6 +74,16 @@ def test_a_recipe_makes_the_input_that_litert_takes(models, tmp_path, name, base
     assert (data.shape, data.dtype) == (tuple(wanted["shape"]), wanted["dtype"])
     scale, zero_point = wanted["quantization"]
     np.testing.assert_allclose((data.astype(float) - zero_point) * (scale or 1), 1, rtol=1e-6)
+
+
+def test_a_float_input_has_the_range_of_its_first_quantize(models, tmp_path):
+    model = models["blazeface_128"]
+    (tmp_path / "recipe.toml").write_text(cli("recipe", "--model", model))
+    for level, value in (0, -1), (255, 1):
+        data = detprep.prepare(np.full((9, 9, 3), level, np.uint8), tmp_path / "recipe.toml").data
+        assert data.dtype == np.float32
+        np.testing.assert_allclose(data, value, atol=1 / 127)
+    assert "0.00 to 255.00" in cli("recipe", "yunet", "--model", model, status=1)
 
 
 def test_a_training_recipe_is_completed_and_keeps_the_rest(models, tmp_path):

@@ -80,6 +80,19 @@ impl Tflite {
             .map_err(|why| self.error(why))
     }
 
+    /// The input once it is quantised, whose range shows what the model was calibrated on.
+    fn calibrated(&self) -> Option<Port> {
+        let graph = tflite::Graph::new(&self.bytes).ok()?;
+        let entry = lower::Entry::find(&graph, &graph.operators().ok()?).ok()?;
+        graph.tensor(entry.tensor).and_then(Port::new).ok()
+    }
+
+    /// Refuses a `mean` and `deviation` whose values the model's input was not calibrated for.
+    pub fn check_range(&self, preset: &Preset) -> Result<(), ModelError> {
+        let checked = self.calibrated().map(|input| recipe::check_range(&input, &preset.recipe()));
+        checked.unwrap_or(Ok(())).map_err(|why| self.error(why))
+    }
+
     /// The image that its input is.
     pub fn image(&self) -> Result<Image, ModelError> {
         recipe::image(&self.input()?).map_err(|why| self.error(why))
@@ -99,9 +112,12 @@ impl Tflite {
                 }
                 Preset::load(base)?
             }
-            None => recipe::plain(&input).map_err(|why| self.error(why))?,
+            None => {
+                recipe::plain(self.image()?, self.calibrated()).map_err(|why| self.error(why))?
+            }
         };
         let preset = preset.with(changes.iter().cloned())?;
+        self.check_range(&preset)?;
         Ok(recipe::fit(&input, preset, &stated).map_err(|why| self.error(why))?)
     }
 

@@ -20,16 +20,17 @@ pub(super) fn image(input: &Port) -> Result<Image, Refusal> {
         .ok_or_else(|| format!("its input is {input}, which is not an image of 1 or 3 channels"))
 }
 
-/// RGB or gray, stretched to the input. Levels become its integers, or floats from 0 to 1.
-pub(super) fn plain(input: &Port) -> Result<Preset, Refusal> {
-    let (mean, deviation) = input.quantisation.map_or((0, 255.0), |own| {
-        (own.zero_point - lowest(input.element), (1e4 / f64::from(own.scale)).round() / 1e4)
+/// RGB or gray, stretched to the input. Levels become its integers, or else floats from 0 to 1.
+pub(super) fn plain(image: Image, calibrated: Option<Port>) -> Result<Preset, Refusal> {
+    let steps = calibrated.and_then(|input| Some((input.quantisation?, lowest(input.element))));
+    let (mean, deviation) = steps.map_or((0, 255.0), |(own, lowest)| {
+        (own.zero_point - lowest, (1e4 / f64::from(own.scale)).round() / 1e4)
     });
     let keys: [(&str, Value); _] = [
         ("resize", "exact".into()),
         ("grid", "sizes".into()),
         ("filter", "bilinear-u8".into()),
-        ("channels", if image(input)?.channels == 1 { "gray" } else { "rgb" }.into()),
+        ("channels", if image.channels == 1 { "gray" } else { "rgb" }.into()),
         ("mean", mean.into()),
         ("deviation", deviation.into()),
         ("boxes", "corners".into()),
@@ -105,7 +106,6 @@ pub(super) fn fit(input: &Port, preset: Preset, stated: &[String]) -> Result<Pre
         };
         require(agrees, defies(key))?;
     }
-    input.check_range(&preset.recipe())?;
     with(preset, sizes.into_iter().chain(keys))
 }
 
@@ -113,26 +113,19 @@ fn lowest(element: ElementType) -> i32 {
     if element == ElementType::U8 { 0 } else { -128 }
 }
 
-impl Port {
-    /// Refuses a normalisation that the model was not calibrated with, as its input's range shows.
-    pub fn check_range(&self, recipe: &Recipe) -> Result<(), String> {
-        let Some(Quantisation { scale, zero_point }) = self.quantisation else { return Ok(()) };
-        let [low, high] =
-            [0, 255].map(|step| (lowest(self.element) + step - zero_point) as f32 * scale);
-        let ends = |level: f32| {
-            (0..recipe.channels.count())
-                .map(move |c| (level - recipe.mean[c]) / recipe.deviation[c])
-        };
-        let (black, white) =
-            (ends(0.0).fold(f32::MAX, f32::min), ends(255.0).fold(f32::MIN, f32::max));
-        let slack = OVERSHOOT * scale;
-        let fits =
-            black >= low - slack && white <= high + slack && white - black >= (high - low) / 4.0;
-        require(
-            fits,
-            format!(
-                "the recipe's mean and deviation give values from {black:.2} to {white:.2}, and the model's input holds {low:.2} to {high:.2}"
-            ),
-        )
-    }
+pub(super) fn check_range(input: &Port, recipe: &Recipe) -> Result<(), Refusal> {
+    let Some(Quantisation { scale, zero_point }) = input.quantisation else { return Ok(()) };
+    let [low, high] =
+        [0, 255].map(|step| (lowest(input.element) + step - zero_point) as f32 * scale);
+    let ends = |level: f32| {
+        (0..recipe.channels.count()).map(move |c| (level - recipe.mean[c]) / recipe.deviation[c])
+    };
+    let (black, white) = (ends(0.0).fold(f32::MAX, f32::min), ends(255.0).fold(f32::MIN, f32::max));
+    let slack = OVERSHOOT * scale;
+    let fits = black >= low - slack && white <= high + slack && white - black >= (high - low) / 4.0;
+    let refusal = format!(
+        "the recipe's mean and deviation give values from {black:.2} to {white:.2}, and the \
+         model's input holds {low:.2} to {high:.2}"
+    );
+    require(fits, refusal)
 }

@@ -102,7 +102,7 @@ impl Setting {
         let preset = match (&choice.recipe, &choice.model) {
             (Some(recipe), _) => tflite.recipe(Some(recipe), &[])?,
             (None, None) => tflite.recipe(Some(Path::new("yunet")), &[])?,
-            (None, Some(_)) => from_0_to_1(&tflite, &compiled)?,
+            (None, Some(_)) => from_0_to_1(&tflite)?,
         };
         let head = head(choice, &compiled, input).with_context(|| path.display().to_string())?;
         let plan = compiled.model().plan(&preset.recipe(), frame);
@@ -174,10 +174,10 @@ const ENCODING: detprep_app::Encoding = {{
     }
 }
 
-fn from_0_to_1(tflite: &Tflite, compiled: &Compiled) -> Result<Preset> {
+fn from_0_to_1(tflite: &Tflite) -> Result<Preset> {
     let mut preset = tflite.recipe(None, &[])?;
     (preset.input.mean, preset.input.deviation) = (OneOrMore(vec![0.0]), OneOrMore(vec![255.0]));
-    if let Err(why) = compiled.input.check_range(&preset.recipe()) {
+    if let Err(why) = tflite.check_range(&preset) {
         eprintln!("warning: {why}. Give the model's own recipe with --recipe.");
     }
     Ok(preset)
