@@ -1,14 +1,14 @@
 //! The inner loops of the two convolutions. `scalar` is their specification.
 
+mod copies;
 mod filters;
 mod run;
-mod runs;
 #[cfg_attr(dsp, allow(dead_code))]
 mod scalar;
 
+pub use copies::{Places, copy_runs};
 pub use filters::Filters;
 pub use run::Run;
-pub use runs::{Places, copy_runs};
 pub use scalar::dot;
 
 cfg_select! {

@@ -36,6 +36,9 @@ pub fn multiply(filters: &mut Filters<'_>, patches: &[i8], output: &mut [i8]) {
 }
 
 /// Widens the patches once and runs all filters over them, so a load of a weight serves four.
+///
+/// r0 walks the filters, and r1 the widened patches up to lr. The sums are in r8 to r11, and r12 is
+/// the output.
 #[inline(never)]
 unsafe fn multiply_group<const NEGATIVES: u8>(filters: *const i32, product: &Product, group: &Group) {
     macro_rules! quad {

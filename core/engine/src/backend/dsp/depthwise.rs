@@ -45,6 +45,8 @@ pub fn depthwise(run: &Run<'_>, output: &mut [i8]) {
 }
 
 /// Takes half a block along the run, with a sum for each of its channels in r8 to r11.
+///
+/// r1 is the offset in every tap, lr the next tap and r12 the row of the block.
 #[inline(never)]
 unsafe fn sweep_half<const NEGATIVES: u8>(sweep: &Sweep, offset: usize) {
     // SAFETY: the caller has checked the sizes, and the registers that a call keeps are saved.

@@ -91,6 +91,8 @@ struct Row {
 }
 
 /// Keeps a filter of up to four vectors in registers, and runs it along whole groups of patches.
+///
+/// The filter is in q0 to q3, and its bias and gain in r10 to r12. r1 is the patch and r3 the output.
 #[inline(never)]
 unsafe fn hold_filters<const VECTORS: usize, const RAGGED: u8>(row: &Row) {
     // SAFETY: the caller has checked the sizes, and the registers that a call keeps are saved.
@@ -186,7 +188,8 @@ const UNROLLED: usize = 4;
 
 /// Interleaves the patches' vectors, and runs two filters at a time over them.
 ///
-/// The eight sums take every even register. An odd filter at the end is done twice.
+/// The eight sums take every even register. r1 walks the interleaved patches up to r7, r9 is
+/// `product` and r11 the output. An odd filter at the end is summed twice.
 #[inline(never)]
 unsafe fn multiply_group(filters: *const i32, product: &Product, group: &Group) {
     /// Finishes the filter whose weights `$end` has just passed, and leaves that at the next.
@@ -225,7 +228,7 @@ unsafe fn multiply_group(filters: *const i32, product: &Product, group: &Group) 
             "vstm r7!, {{d0-d7}}",
             "subs r0, #16",
             "bgt 2b",
-            // The stack gets what r0, r1 and the other sums start from, and the loop's entry.
+            // The stack gets what r1 and the sums start from, for one load, and the loop's entry.
             "ldr r0, [r9, #{skipped}]",
             "adr r1, 4f + 1",
             "movs r2, #{vector_bytes}",

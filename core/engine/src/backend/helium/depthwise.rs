@@ -31,7 +31,9 @@ pub fn depthwise(run: &Run<'_>, output: &mut [i8]) {
 
 /// Takes a block along the run, two pixels at a time. An odd one at the end is done twice.
 ///
-/// q0 and q1 sum the first pixel's even and odd channels, and q2 and q3 the second's.
+/// q0 and q1 sum the first pixel's even and odd channels, and q2 and q3 the second's. r2 is the
+/// offset in every tap, r3 the output, r6 the next tap and r7 the next row of the block. The
+/// fields of `sweep` from `taps_end` on are in r8 to r11 and lr.
 #[inline(never)]
 unsafe fn sweep_block<const NEGATIVES: u8>(
     sweep: &Sweep,
