@@ -9,7 +9,7 @@ const PORTRAIT: &str = "skimage/data/astronaut.png";
 const KIB: u32 = 1024;
 
 /// The instructions that detecting takes on the portrait. Lower a figure when the code improves.
-const RECORDED_INSTRUCTIONS: [(Board, u32); 3] =
+const RECORDED_INSTRUCTIONS: [(Board, u64); 3] =
     [(Board::M4, 27_190_000), (Board::M7, 27_190_000), (Board::M55, 8_180_000)];
 
 fn ready(board: Board) -> bool {

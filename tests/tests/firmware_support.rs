@@ -24,6 +24,12 @@ fn check(board: Board) {
     let instructions: u32 = log.trim_start_matches("INFO").trim().parse().unwrap();
     assert!((500..520).contains(&instructions), "500 nops counted as {instructions}");
 
+    if matches!(board, Board::M4 | Board::M55) {
+        let log = ask("count far", 120).success().unwrap();
+        let instructions: u64 = log.trim_start_matches("INFO").trim().parse().unwrap();
+        assert!(instructions.abs_diff(2_000_000_000) < 20, "2e9 counted as {instructions}");
+    }
+
     for (request, reason) in
         [("panic", "as requested"), ("fault", "hard fault"), ("more than it can hold", "TooLong")]
     {

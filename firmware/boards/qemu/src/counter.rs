@@ -5,7 +5,7 @@ use core::hint::black_box;
 
 const NANOSECONDS_PER_INSTRUCTION: u64 = 128;
 
-/// Counts the instructions from its start, up to about a billion.
+/// Counts the instructions from its start. On the M0, that is up to two billion.
 #[derive(Clone, Copy)]
 pub struct Stopwatch {
     start: timer::Ticks,
@@ -18,11 +18,9 @@ impl Stopwatch {
     }
 
     /// The instructions since the start.
-    pub fn instructions(self) -> u32 {
-        let ticks = timer::ticks().wrapping_sub(self.start);
-        #[cfg(target_arch = "arm")]
-        let ticks = u64::from(ticks);
-        (ticks * 1000 / (timer::MEGAHERTZ * NANOSECONDS_PER_INSTRUCTION)) as u32
+    pub fn instructions(self) -> u64 {
+        let ticks = timer::between(self.start, timer::ticks());
+        ticks * 1000 / (timer::MEGAHERTZ * NANOSECONDS_PER_INSTRUCTION)
     }
 }
 
@@ -30,7 +28,7 @@ impl Stopwatch {
 pub fn count<T>(work: impl FnOnce() -> T) -> (T, u32) {
     let stopwatch = Stopwatch::start();
     let result = black_box(black_box(work)());
-    (result, stopwatch.instructions())
+    (result, stopwatch.instructions().try_into().expect("the work is short"))
 }
 
 pub(crate) use timer::start;
@@ -38,15 +36,23 @@ pub(crate) use timer::start;
 /// The prescaled counter of the MPS2 and MPS3 FPGA, which runs from reset.
 #[cfg(any(feature = "m4", feature = "m7", feature = "m55"))]
 mod timer {
-    pub type Ticks = u32;
+    /// That counter, and the one of seconds two words before it.
+    pub type Ticks = [u32; 2];
     pub const MEGAHERTZ: u64 = if cfg!(feature = "m55") { 20 } else { 25 };
     const COUNTER: *const u32 = if cfg!(feature = "m55") { 0x4930_2018 } else { 0x4002_8018 } as _;
 
     pub fn start() {}
 
     pub fn ticks() -> Ticks {
-        // SAFETY: the board has this register, and reading it changes nothing.
-        unsafe { COUNTER.read_volatile() }
+        // SAFETY: the board has these registers, and reading them changes nothing.
+        unsafe { [COUNTER.read_volatile(), COUNTER.wrapping_sub(2).read_volatile()] }
+    }
+
+    /// A large network wraps the counter, and the seconds tell how often.
+    pub fn between(start: Ticks, end: Ticks) -> u64 {
+        let [ticks, seconds] = [0, 1].map(|at| u64::from(end[at].wrapping_sub(start[at])));
+        let roughly = seconds * MEGAHERTZ * 1_000_000;
+        ticks + ((roughly + (1 << 31)).saturating_sub(ticks) >> 32 << 32)
     }
 }
 
@@ -78,6 +84,10 @@ mod timer {
             CAPTURED.read_volatile()
         }
     }
+
+    pub fn between(start: Ticks, end: Ticks) -> u64 {
+        end.wrapping_sub(start).into()
+    }
 }
 
 /// `minstret`, which QEMU gives in nanoseconds.
@@ -90,5 +100,9 @@ mod timer {
 
     pub fn ticks() -> Ticks {
         riscv::register::minstret::read64()
+    }
+
+    pub fn between(start: Ticks, end: Ticks) -> u64 {
+        end - start
     }
 }

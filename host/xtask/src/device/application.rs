@@ -32,11 +32,11 @@ pub struct Answer {
 #[derive(Clone, Copy, Debug)]
 pub struct Costs {
     /// Instructions from the camera's bytes to the tensor.
-    pub prepare: u32,
+    pub prepare: u64,
     /// Instructions from the tensor to the outputs.
-    pub network: u32,
+    pub network: u64,
     /// Instructions from the tensor to the boxes.
-    pub detect: u32,
+    pub detect: u64,
     /// The most bytes of stack in use since the board started.
     pub stack: u32,
 }
@@ -86,9 +86,9 @@ pub fn on_board(board: Board, setting: &Setting, frames: &[Frame]) -> Result<Boa
                 .map(detection)
                 .collect(),
         });
-        let [prepare, network, decode, stack]: [u32; 4] =
+        let [prepare, network, decode, stack]: [u64; 4] =
             bytemuck::pod_read_unaligned(&read("costs")?);
-        run.costs.push(Costs { prepare, network, detect: network + decode, stack });
+        run.costs.push(Costs { prepare, network, detect: network + decode, stack: stack as u32 });
     }
     Ok(run)
 }

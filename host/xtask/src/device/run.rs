@@ -139,7 +139,7 @@ impl Run {
             println!("  nothing found");
         }
         let [prepare, detect] =
-            [report.costs.prepare, report.costs.detect].map(|count| f64::from(count) / 1e6);
+            [report.costs.prepare, report.costs.detect].map(|count| count as f64 / 1e6);
         let arena = setting.detector().arena_bytes() as f64 / 1024.0;
         println!(
             "Instructions: {prepare:.2} M to prepare, {detect:.2} M to detect. Arena: {arena:.1} KiB."

@@ -6,7 +6,7 @@
 //! | `frame-N` | frame N, as the camera would deliver it |
 //! | `tensor-N`, `outputs-N` | written: the network's input, and its outputs one after the other |
 //! | `boxes-N` | written: `x1, y1, x2, y2, score` as `f32` and the class as `u32`, for each |
-//! | `costs-N` | written: instructions to prepare, infer and decode, and bytes of stack, as `u32` |
+//! | `costs-N` | written: instructions to prepare, infer and decode, and bytes of stack, as `u64` |
 #![no_std]
 #![no_main]
 
@@ -82,8 +82,8 @@ impl Camera for HostCamera {
 /// Logs each frame, and writes its results and costs to the host.
 struct Recorder {
     stopwatch: Stopwatch,
-    prepare: u32,
-    infer: u32,
+    prepare: u64,
+    infer: u64,
 }
 
 impl Recorder {
@@ -110,7 +110,7 @@ impl Recorder {
                     file.write(bytemuck::bytes_of(&[bbox.x1, bbox.y1, bbox.x2, bbox.y2, score]))?;
                     file.write(&class.to_le_bytes())?;
                 }
-                let costs = [self.prepare, self.infer, instructions, stack_high_water()];
+                let costs = [self.prepare, self.infer, instructions, stack_high_water().into()];
                 create("costs")?.write(bytemuck::bytes_of(&costs))?;
             }
         }

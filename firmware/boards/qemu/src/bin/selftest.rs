@@ -23,6 +23,16 @@ fn run() -> Result<(), FileError> {
             defmt::info!("{=u32}", detprep_qemu::count(five_hundred_nops).1);
             Ok(())
         }
+        #[cfg(any(feature = "m4", feature = "m55"))]
+        b"count far" => {
+            let stopwatch = detprep_qemu::Stopwatch::start();
+            // SAFETY: this only counts a register down.
+            unsafe {
+                asm!("2:", ".rept 98", "nop", ".endr", "subs {0}, #1", "bne 2b", inout(reg) 20_000_000 => _);
+            }
+            defmt::info!("{=u64}", stopwatch.instructions());
+            Ok(())
+        }
         other => files::write(c"echo", other),
     }
 }
