@@ -123,4 +123,4 @@ def test_a_contradiction_is_refused_from_a_change_or_a_file(models, tmp_path, ch
 
 
 def test_a_recipe_with_no_one_size_is_refused(models):
-    assert "short-side" in cli("recipe", "detr", "--model", models["blazeface_128"], status=1)
+    assert "short-side" in cli("recipe", "detr", "--model", models["float"], status=1)

@@ -46,8 +46,9 @@ def test_cargo_install(tmp_path):
 def test_packaged_crates_build_alone(clone):
     names = ("detprep-core", "detprep-engine", "detprep-heads", "detprep-capi", "detprep")
     packages = [f"--package={name}" for name in names]
-    run("cargo", "package", "--locked", *packages, cwd=clone)
-    assert len(list((ROOT / "target/install/package").glob("*.crate"))) == len(packages)
+    # In the shared folder, Cargo would take an earlier run's crates of this version for these.
+    run("cargo", "package", "--locked", "--target-dir=target", *packages, cwd=clone)
+    assert len(list((clone / "target/package").glob("*.crate"))) == len(packages)
 
 
 def test_pip_install(tmp_path):
