@@ -1,8 +1,10 @@
 """The frameworks' own models, trainers and launchers on detprep's loaders."""
 
+import atexit
 import json
 import subprocess
 import sys
+import time
 
 import lightning
 import numpy as np
@@ -167,6 +169,11 @@ class Recorder(lightning.LightningModule):
     def __init__(self, folder):
         super().__init__()
         self.folder, self.weight = folder, torch.nn.Parameter(torch.ones(()))
+
+    def setup(self, stage):
+        if self.trainer.world_size > 1:
+            # Gloo's thread needs the GIL to free its last tensor, and aborts once Python has ended.
+            atexit.register(time.sleep, 0.5)
 
     def training_step(self, batch, _):
         with open(self.folder / f"rank{self.global_rank}", "a") as file:
