@@ -18,7 +18,7 @@ pub use crate::layers::depthwise::{
     BLOCK, Depthwise, MAX_KERNEL_SIDE, MAX_ROUNDS, ROUND, block_starts,
 };
 pub use crate::layers::elementwise::{Add, Multiply, Sum, Table};
-pub use crate::layers::pool::{Average, Mean};
+pub use crate::layers::pool::Mean;
 pub use crate::layers::softmax::Softmax;
 pub use crate::layers::window::Window;
 pub use crate::rescale::{Gain, Rescale, high_product, saturate, shift_rounded};
@@ -129,7 +129,7 @@ records! {
     }
 }
 
-/// What a layer does. Its details are the record of the same name, and a [`Window`] for `Max`.
+/// What a layer does. Its details are the record of the same name, or a [`Window`] for a pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::CheckedBitPattern)]
 #[repr(u32)]
 #[allow(missing_docs)]

@@ -22,19 +22,20 @@ const PREFERS_DIRECT: bool = !cfg!(feature = "simd");
 impl Plan {
     /// The bytes of scratch that a [`Kernel`] needs for this plan. Any alignment will do.
     pub const fn scratch_bytes(&self, format: PixelFormat) -> usize {
-        let direct =
-            if Direct::serves(self, format) { Direct::scratch_bytes(self, format) } else { 0 };
-        let staged = if self.is_direct(format) { 0 } else { Stages::scratch_bytes(self, format) };
-        Arena::SLACK.saturating_add(if direct > staged { direct } else { staged })
+        self.scratch_for(format, Direct::serves(self, format), !self.is_direct(format))
     }
 
     /// Enough scratch on any target without the `simd` feature, for a host that sizes a board's.
     pub const fn board_scratch_bytes(&self, format: PixelFormat) -> usize {
         // Helium alone also copies on the direct path.
-        let may_be_direct = Direct::serves(self, format) || self.keeps_size();
-        let direct = if may_be_direct { Direct::scratch_bytes(self, format) } else { 0 };
-        let is_direct = Direct::serves(self, format) && !self.keeps_size();
-        let staged = if is_direct { 0 } else { Stages::scratch_bytes(self, format) };
+        let (serves, copies) = (Direct::serves(self, format), self.keeps_size());
+        self.scratch_for(format, serves || copies, !serves || copies)
+    }
+
+    /// Enough for each path that may be taken.
+    const fn scratch_for(&self, format: PixelFormat, direct: bool, staged: bool) -> usize {
+        let direct = if direct { Direct::scratch_bytes(self, format) } else { 0 };
+        let staged = if staged { Stages::scratch_bytes(self, format) } else { 0 };
         Arena::SLACK.saturating_add(if direct > staged { direct } else { staged })
     }
 

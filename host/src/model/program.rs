@@ -8,7 +8,6 @@ use detprep_engine::format::{Kind, Span, Window};
 use super::Quantisation;
 
 /// Nodes come after all that they read. The first is the input.
-#[derive(Default)]
 pub(super) struct Program {
     pub nodes: Vec<Node>,
     pub input: Value,
@@ -21,16 +20,6 @@ pub(super) struct Value {
     pub node: usize,
     pub shape: Vec<usize>,
     pub quantisation: Quantisation,
-}
-
-impl Default for Value {
-    fn default() -> Self {
-        Self {
-            node: 0,
-            shape: Vec::new(),
-            quantisation: Quantisation { scale: 1.0, zero_point: 0 },
-        }
-    }
 }
 
 /// Rows of int8, and where they come from.
@@ -78,8 +67,15 @@ impl Value {
 
     /// All of it, cut into so many rows.
     pub fn reads(&self, rows: usize) -> Reads {
-        let bytes = self.len() / rows;
-        Reads { node: self.node, offsets: (0..rows).map(|row| Some(row * bytes)).collect(), bytes }
+        Reads::whole(self.node, self.len(), rows)
+    }
+}
+
+impl Reads {
+    /// All `length` bytes of `node`, cut into so many rows.
+    pub fn whole(node: usize, length: usize, rows: usize) -> Self {
+        let bytes = length / rows;
+        Self { node, offsets: (0..rows).map(|row| Some(row * bytes)).collect(), bytes }
     }
 }
 

@@ -9,12 +9,6 @@ use crate::memory::Input;
 use crate::rescale::{Rescale, saturate};
 
 records! {
-    /// An average pool's details. Its scratch holds a sum for each channel.
-    pub struct Average {
-        /// The pixels that are averaged.
-        pub window: Window,
-    }
-
     /// The details of a mean, which is an average that also changes the scale.
     pub struct Mean {
         /// The pixels that are summed.
@@ -62,9 +56,10 @@ fn largest<'a>(output: &mut [i8], mut sources: impl Iterator<Item = &'a [i8]>) {
     }
 }
 
+/// Its scratch holds a sum for each channel, as does that of a mean.
 #[inline(never)]
-pub fn average(layer: &Average, work: Work<'_>) {
-    sum(&layer.window, work, |sum, count| ((sum + sum.signum() * (count / 2)) / count) as i8);
+pub fn average(window: &Window, work: Work<'_>) {
+    sum(window, work, |sum, count| ((sum + sum.signum() * (count / 2)) / count) as i8);
 }
 
 #[inline(never)]

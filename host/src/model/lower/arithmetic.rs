@@ -14,11 +14,13 @@ pub(super) fn quantise(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<u
     let (input, to) = (lowering.moved(site)?, signed(&site.output)?);
     site.expect_shape(&input.shape)?;
     let from = input.quantisation;
-    let (is_float, factor) =
-        (site.tensor(0)?.element == "float32", f64::from(from.scale) / f64::from(to.scale));
+    let (is_float, factor) = (
+        site.tensor(0)?.element == "float32",
+        rescale(f64::from(from.scale) / f64::from(to.scale)),
+    );
     lowering.map(input.node, &input.shape, |value| match is_float {
         true => to.quantise(from.real(value)),
-        false => saturate(rescale(factor).apply(from.steps(value)), to.zero_point),
+        false => saturate(factor.apply(from.steps(value)), to.zero_point),
     })
 }
 

@@ -18,7 +18,7 @@ use std::collections::{BTreeSet, HashMap};
 use detprep_engine::format::{Kind, Table};
 
 use super::flatbuffer::damaged;
-use super::program::{Layer, Node, Program, Source, Value, rows_of, words};
+use super::program::{Layer, Node, Program, Reads, Source, Value, rows_of, words};
 use super::tflite::{Graph, Operator, Tensor};
 use super::{Quantisation, Refusal, require};
 use crate::limits::{COMPILED_BYTES, MODEL_ROWS};
@@ -266,8 +266,7 @@ impl<'a> Lowering<'a> {
         if whole.results == inner.results {
             return Ok(node);
         }
-        let reads =
-            Value { node: root, shape: shape.to_vec(), ..Value::default() }.reads(rows_of(shape));
+        let reads = Reads::whole(root, shape.iter().product(), rows_of(shape));
         let mapped = self.layer(shape, Layer::new(Kind::Table, words(whole), vec![reads]))?;
         self.tables.insert(mapped, (root, whole));
         Ok(mapped)

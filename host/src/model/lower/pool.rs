@@ -1,9 +1,9 @@
 //! The pools, and MEAN, which is how converters write an average over the whole image.
 
-use detprep_engine::format::{Average, Kind, Mean, Rescale, Window};
+use detprep_engine::format::{Kind, Mean, Rescale, Window};
 
 use super::factor::rescale;
-use super::window::{Padded, Placed};
+use super::window::Padded;
 use super::{Lowering, Site};
 use crate::model::program::{Layer, words};
 use crate::model::{Refusal, require};
@@ -11,11 +11,20 @@ use crate::model::{Refusal, require};
 /// The most values in a sum, which then fits 32 bits.
 const MAX_COUNT: usize = 1 << 22;
 
-fn place(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<Placed, Refusal> {
+fn pool(
+    lowering: &mut Lowering<'_>,
+    site: &Site<'_>,
+    kind: Kind,
+    scratch_bytes: fn(&Window) -> usize,
+) -> Result<usize, Refusal> {
     let (input, size) = (lowering.operand(site, 0)?, site.pair(3, 0)?);
     let channels = input.shape.last().copied().unwrap_or(1);
     site.quantisation()?;
-    lowering.place(site, &Padded::none(input), size, [1, 1], channels)
+    let placed = lowering.place(site, &Padded::none(input), size, [1, 1], channels)?;
+    let window = placed.window;
+    let layer = placed.layer(kind, words(window), scratch_bytes(&window));
+    let node = lowering.layer(&site.output.shape, layer)?;
+    lowering.activate(site, 5, node)
 }
 
 /// A sum for each channel, wherever the scratch starts.
@@ -24,19 +33,11 @@ fn sums_bytes(window: &Window) -> usize {
 }
 
 pub(super) fn max(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
-    let placed = place(lowering, site)?;
-    let window = placed.window;
-    let layer = placed.layer(Kind::Max, words(window), (window.width * window.channels) as usize);
-    let node = lowering.layer(&site.output.shape, layer)?;
-    lowering.activate(site, 5, node)
+    pool(lowering, site, Kind::Max, |window| (window.width * window.channels) as usize)
 }
 
 pub(super) fn average(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
-    let placed = place(lowering, site)?;
-    let window = placed.window;
-    let layer = placed.layer(Kind::Average, words(Average { window }), sums_bytes(&window));
-    let node = lowering.layer(&site.output.shape, layer)?;
-    lowering.activate(site, 5, node)
+    pool(lowering, site, Kind::Average, sums_bytes)
 }
 
 /// The axes before those of the mean become a row of windows, and those after it the channels.
