@@ -58,6 +58,12 @@ impl Error {
     pub(crate) fn output(path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::Output { path: path.into(), cause }
     }
+
+    /// The same where the path itself is the user's mistake.
+    #[cfg(feature = "cli")]
+    pub(crate) fn misplaced_output(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Usage(format!("--out would replace {}, but {cause}", path.display()))
+    }
 }
 
 impl From<Fault> for Error {

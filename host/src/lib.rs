@@ -67,10 +67,10 @@ pub mod model;
 pub mod preset;
 pub mod preview;
 
-/// Batch files on disk.
+/// Writing files whole, and batch files on disk.
 pub mod output {
     pub use crate::batch::BatchFolder;
-    pub use crate::file::write_whole;
+    pub use crate::file::{spare_inputs, write_bytes, write_whole};
 }
 
 pub use batch::{

@@ -17,7 +17,7 @@ def pytest_ignore_collect(collection_path, config):
 
 @pytest.fixture(autouse=True)
 def single_process(monkeypatch):
-    launchers = ("RANK", "WORLD_SIZE", "LOCAL_", "NODE_RANK", "SLURM_")
+    launchers = ("RANK", "WORLD_SIZE", "LOCAL_", "NODE_RANK", "SLURM_", "OMPI_", "PMI", "MV2_")
     for name in [name for name in os.environ if name.startswith(launchers)]:
         monkeypatch.delenv(name, raising=False)
 

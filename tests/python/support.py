@@ -200,6 +200,17 @@ def painted(count=12, seed=0):
     return detprep.Dataset.from_records(records, **names)
 
 
+def add_truth(results, loader):
+    for batch in loader:
+        rows = [own[:count] for own, count in zip(batch.gt_boxes, batch.num_boxes, strict=True)]
+        results.add(
+            batch,
+            [own[:, :4] for own in rows],
+            [np.ones(len(own)) for own in rows],
+            [own[:, 4] for own in rows],
+        )
+
+
 def coco_map(truth, results):
     """The mean average precision that pycocotools gives the two files."""
     coco = COCO(truth)

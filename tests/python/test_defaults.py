@@ -18,6 +18,9 @@ from support import COMMAND, LEVELS, cli, digest, noise, png, write_voc
 
 AS_IT_IS = dict(resize="none", **LEVELS)
 
+TASK = dict(SLURM_JOB_ID=7, SLURM_STEP_ID=0, SLURM_PROCID=0, SLURM_NTASKS=4)
+SHELL = TASK | dict(SLURM_PTY_PORT=40000)
+
 
 def small_loader(path, **options):
     return detprep.Loader(detprep.Dataset(path), batch_size=2, short_side=32, **options)
@@ -32,6 +35,22 @@ def small_loader(path, **options):
         (dict(SLURM_PROCID=1, SLURM_NTASKS=2, RANK=5, WORLD_SIZE=8), (5, 8)),
         (dict(LOCAL_RANK=1, WORLD_SIZE=2, NODE_RANK=0), (1, 2)),
         (dict(LOCAL_RANK=-1), (0, 1)),
+        (dict(OMPI_COMM_WORLD_RANK=1, OMPI_COMM_WORLD_SIZE=2), (1, 2)),
+        (dict(PMI_RANK=2, PMI_SIZE=3), (2, 3)),
+        (dict(MV2_COMM_WORLD_RANK=1, MV2_COMM_WORLD_SIZE=2), (1, 2)),
+        (dict(JSM_NAMESPACE_RANK=1, JSM_NAMESPACE_SIZE=2), (1, 2)),
+        (dict(HOROVOD_RANK=1, HOROVOD_SIZE=2), (1, 2)),
+        (dict(WORLD_SIZE=2, OMPI_COMM_WORLD_RANK=1, OMPI_COMM_WORLD_SIZE=2), (1, 2)),
+        (TASK | dict(OMPI_COMM_WORLD_RANK=2, OMPI_COMM_WORLD_SIZE=3), (2, 3)),
+        (TASK | dict(SLURM_STEP_NUM_TASKS=1), (0, 1)),
+        (TASK | dict(SLURM_STEP_ID=4294967290), (0, 1)),
+        (TASK | dict(SLURM_STEP_ID=-6), (0, 1)),
+        (SHELL, (0, 1)),
+        (SHELL | dict(PMI_RANK=0, PMI_SIZE=4), (0, 1)),
+        (SHELL | dict(PMI_RANK=0, PMI_SIZE=4, MPI_LOCALNRANKS=4), (0, 4)),
+        (SHELL | dict(WORLD_SIZE=4, LOCAL_RANK=2), (2, 4)),
+        (SHELL | dict(SLURM_PROCID=3), (3, 4)),
+        (SHELL | dict(SLURM_TASK_PID=os.getpid()), (0, 4)),
     ],
 )
 def test_each_launcher_gives_the_rank(small_voc, monkeypatch, environment, share):
@@ -42,6 +61,19 @@ def test_each_launcher_gives_the_rank(small_voc, monkeypatch, environment, share
     for loader in (early, small_loader(small_voc)):
         assert (loader.rank, loader.world_size) == share and digest(loader) == expected
         assert loader.threads <= max(os.cpu_count() // share[1], 1)
+
+
+def test_a_script_that_srun_starts_from_a_shell_is_a_task(small_voc, monkeypatch):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as script:
+        for name, value in (SHELL | dict(SLURM_TASK_PID=script.pid)).items():
+            monkeypatch.setenv(name, str(value))
+        assert small_loader(small_voc).world_size == 4
+
+
+def test_a_rank_with_no_world_size_is_refused(small_voc, monkeypatch):
+    monkeypatch.setenv("PMIX_RANK", "1")
+    with pytest.raises(ValueError, match="PMIX_RANK"):
+        small_loader(small_voc)
 
 
 def test_a_world_size_by_hand_takes_the_rank_from_the_environment(small_voc, monkeypatch):
@@ -93,6 +125,27 @@ def test_a_peek_leaves_the_state_and_the_epochs_alone(small_voc, is_held, at):
                 held *= is_held
             assert peeked.state_dict() == plain.state_dict()
         iter(peeked)
+
+
+@pytest.mark.parametrize(("at", "inner_batches"), [(0, 2), (1, 2), (3, 2), (3, None)])
+def test_an_inner_loop_never_gives_its_state(small_voc, at, inner_batches):
+    plain, nested = small_loader(small_voc), small_loader(small_voc)
+    for _ in range(2):
+        for step, (own, other) in enumerate(zip(plain, nested, strict=True)):
+            assert digest([own]) == digest([other])
+            assert nested.state_dict() == plain.state_dict()
+            if step == at:
+                list(itertools.islice(nested, inner_batches))
+                with pytest.raises(ValueError, match="two iterators"):
+                    nested.state_dict()
+
+
+def test_a_held_peek_does_not_hold_the_epochs_back(small_voc):
+    loader = small_loader(small_voc)
+    next(peek := iter(loader))
+    list(loader)
+    next(iter(loader))
+    assert loader.epoch == 3 and peek
 
 
 def test_a_loop_after_a_held_peek_has_the_state(small_voc):

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import detprep
+from support import LEVELS, cli
 
 # The fcn-voc preset only subtracts these, so adding them gives the decoded pixels back.
 MEANS = np.array([104.00699, 116.66877, 122.67892])
@@ -75,6 +76,15 @@ def with_frame(jpeg, marker, bits):
     return jpeg[: start + 1] + bytes([marker, 0, jpeg[start + 3], bits]) + jpeg[start + 5 :]
 
 
+def pages(*later):
+    return by_pillow("RGB", "TIFF", save_all=True, append_images=later)
+
+
+def with_values(pixels, values):
+    return np.concatenate([np.uint16(values), pixels.ravel()[len(values) :]]).reshape(pixels.shape)
+
+
+THERMAL = 7700 + (photo(1, np.uint16)[..., 0] >> 9)
 JPEG = by_pillow("RGB", "JPEG")
 PROGRESSIVE = by_pillow("RGB", "JPEG", progressive=True)
 CMYK = by_pillow("CMYK", "JPEG")
@@ -98,6 +108,11 @@ SOUND = {
     **{f"{mode}.bmp": by_pillow(mode, "BMP") for mode in ["1", "L", "P", "RGB", "RGBA"]},
     **{f"lossy-{mode}.webp": by_pillow(mode, "WEBP") for mode in ["RGB", "RGBA"]},
     **{f"exact-{mode}.webp": by_pillow(mode, "WEBP", lossless=True) for mode in ["RGB", "RGBA"]},
+    **{f"{mode}.tif": by_pillow(mode, "TIFF") for mode in ["1", "L", "RGB"]},
+    "16-bit.tif": by_opencv(".tif", photo(1, np.uint16)),
+    "big.tif": by_pillow("RGB", "TIFF", big_tiff=True),
+    "thumbnail.tif": pages(Image.new("RGB", (20, 15))),
+    "widened.png": by_opencv(".png", photo() // 32 * np.uint16(257) + 30 * 257),
     "png-named.jpg": by_pillow("RGB", "PNG"),
 }
 BAD = {
@@ -105,6 +120,19 @@ BAD = {
     "page.jpg": (b"<html>404</html>", "not a JPEG"),
     "drawing.gif": (by_pillow("RGB", "GIF"), "not a JPEG"),
     "floats.tif": (by_pillow("F", "TIFF"), "not support"),
+    "stack.tif": (pages(*[Image.fromarray(photo())] * 9), "several pages or bands"),
+    "infrared.tif": (by_pillow("RGBX", "TIFF"), "4 bands"),
+    "ycbcr.tif": (by_pillow("YCbCr", "TIFF"), "YCbCr"),
+    "gray-alpha.tif": (by_pillow("LA", "TIFF"), "gray and alpha"),
+    "palette.tif": (by_pillow("P", "TIFF"), "palette"),
+    "signed.tif": (by_opencv(".tif", photo(1, np.int16)), "signed"),
+    "thermal.png": (by_opencv(".png", THERMAL), "levels"),
+    "thermal.tif": (by_opencv(".tif", THERMAL), "levels"),
+    "12-bit.png": (by_opencv(".png", photo(3, np.uint16) >> 4), "levels"),
+    "bytes-in-16-bits.png": (by_opencv(".png", np.uint16(photo())), "levels"),
+    "hot-pixels.png": (by_opencv(".png", with_values(THERMAL, [0, 16383, 65535])), "levels"),
+    "no-data.png": (by_opencv(".png", with_values(THERMAL, [0] * 1500)), "levels"),
+    "only-alpha.png": (by_opencv(".png", photo(4) * np.uint8([0, 0, 0, 1])), "alpha"),
     "arithmetic.jpg": (with_frame(JPEG, 0xC9, 8), "arithmetic"),
     "deep.jpg": (with_frame(JPEG, 0xC1, 12), "12-bit"),
     "cut-and-closed.jpg": (JPEG[:-400] + END_OF_IMAGE, "truncated|damaged"),
@@ -165,3 +193,39 @@ def test_real_files_equal_opencv(reference, folder):
             assert_refused(path, cause)
         else:
             assert_as_opencv(path, tolerance=2 if re.search("cmyk|ycck", path.name) else 0)
+
+
+def labelled(folder, *images):
+    for index, pixels in enumerate(images):
+        cv2.imwrite(str(folder / f"{index}.png"), pixels)
+        (folder / f"{index}.txt").write_text("0 0.5 0.5 0.2 0.2")
+    return folder
+
+
+def test_levels_equal_opencvs_scaling_through_every_interface(tmp_path):
+    dataset = detprep.Dataset(labelled(tmp_path, THERMAL))
+    keys = LEVELS | dict(resize="none", levels=[7720, 7805])
+    expected = cv2.convertScaleAbs(THERMAL.clip(7720, 7805) - 7720, alpha=255 / 85)
+    images = [tmp_path / "0.png", THERMAL, THERMAL.astype(">u2"), Image.open(tmp_path / "0.png")]
+    for batch in [*detprep.Loader(dataset, train=False, **keys), detprep.prepare(images, **keys)]:
+        assert (batch.data == expected[..., None]).all()
+    cli("check", tmp_path, "--set", "levels=[7720,7805]")
+    assert np.asarray(Image.open(io.BytesIO(dataset[0].show().png)))[40:400, 40:600].std() > 30
+
+
+def test_a_blank_picture_stops_before_training(tmp_path):
+    dataset = detprep.Dataset(labelled(tmp_path, *[photo(1, np.uint16)] * 30, THERMAL))
+    with pytest.raises(detprep.DataError, match=r"30\.png.*levels"):
+        detprep.Loader(dataset)
+    cli("check", tmp_path, status=1)
+    loader = detprep.Loader(detprep.Dataset(tmp_path, skip_bad=True), short_side=32, flip="none")
+    assert sum(len(batch.data) for batch in loader) == 30
+    for image in (THERMAL, Image.fromarray(THERMAL), Image.fromarray(np.float32(THERMAL))):
+        with pytest.raises(ValueError, match=r"levels|floats"):
+            detprep.prepare(image)
+
+
+@pytest.mark.parametrize("levels", [None, [0, 4095], [0, 65535]])
+def test_so_do_levels_that_suit_no_picture(tmp_path, levels):
+    with pytest.raises(detprep.DataError, match="levels"):
+        detprep.Loader(detprep.Dataset(labelled(tmp_path, THERMAL), skip_bad=True), levels=levels)

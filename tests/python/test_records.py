@@ -91,19 +91,24 @@ def test_numbers_as_labels_keep_their_places():
     assert detprep.Dataset.from_records([record(np.int64(2))]).classes[1:] == ["0", "1", "2"]
 
 
-def test_bytes_are_borrowed(tmp_path):
+def test_read_only_bytes_are_borrowed(tmp_path):
     (tmp_path / "all").write_bytes(IMAGE * 2)
     with open(tmp_path / "all", "rb") as file:
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    growing = bytearray(IMAGE)
-    images = [IMAGE, growing, memoryview(mapped)[len(IMAGE) :], np.frombuffer(IMAGE, np.uint8)]
+    images = [
+        IMAGE,
+        bytearray(IMAGE),
+        memoryview(mapped)[len(IMAGE) :],
+        np.frombuffer(IMAGE, np.uint8),
+    ]
     dataset = detprep.Dataset.from_records(record("a", image=image) for image in images)
+    del images
     [batch] = detprep.Loader(dataset, train=False)
     assert (batch.data == batch.data[0]).all()
     with pytest.raises(BufferError):
-        growing.clear()
+        mapped.close()
     del dataset, batch
-    growing.clear()
+    mapped.close()
 
 
 @pytest.mark.parametrize(

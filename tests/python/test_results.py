@@ -1,28 +1,18 @@
 """Detections back to the dataset, and scored by pycocotools."""
 
+import itertools
 import json
 
 import numpy as np
 import pytest
 
 import detprep
-from support import coco_map, noise, painted
+from support import add_truth, coco_map, noise, painted
 
 # One has masks and no boxes, and one has room for only twenty.
 KEEP_ALL_BOXES = [
     name for name in detprep.presets() if name not in ("fcn-voc", "faster-rcnn-pytorch")
 ]
-
-
-def add_truth(results, loader):
-    for batch in loader:
-        rows = [own[:count] for own, count in zip(batch.gt_boxes, batch.num_boxes, strict=True)]
-        results.add(
-            batch,
-            [own[:, :4] for own in rows],
-            [np.ones(len(own)) for own in rows],
-            [own[:, 4] for own in rows],
-        )
 
 
 @pytest.mark.parametrize("preset", KEEP_ALL_BOXES)
@@ -55,12 +45,25 @@ def test_each_image_counts_once_over_ranks_and_epochs(tmp_path):
     assert [row["image_id"] for row in rows] == [id for id in range(9) for _ in range(3)]
 
 
+@pytest.mark.parametrize("batches", [1, 3])
+def test_a_second_epoch_replaces_the_first(tmp_path, batches):
+    loader = detprep.Loader(painted(3), "yolo", 1, train=False)
+    add_truth(results := detprep.CocoResults(loader), loader)
+    for batch in itertools.islice(loader, batches):
+        results.add(batch, [[[1, 1, 5, 5]]], [[0.25]], [[0]])
+    results.save(tmp_path / "results.json")
+    assert [row["score"] for row in json.loads((tmp_path / "results.json").read_text())] == [
+        0.25
+    ] * batches
+
+
 @pytest.mark.parametrize(
     ("boxes", "scores", "labels", "complaint"),
     [
         ([[1, 1, 5, 5]], [1], [0], "no object's class"),
         ([[1, 1, 5, 5]], [1], [91], "labels='ids'"),
         ([[1, 1, 5, 5]], [1, 1], [1], "one score and one label"),
+        ([[1, 1, 5, 5]], [1], [0.9], "swapped"),
         ([[1, np.nan, 5, 5]], [1], [1], "not a number"),
     ],
 )

@@ -9,18 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _frameworks, _native
+from . import _frameworks, _native, _values
 from ._picture import Picture
 
 LARGE = ("data", "labels", "pixel_mask", "masks")
-
-
-def to_numpy(values: Any) -> NDArray[Any]:
-    """An array of anything like one, a tensor on any device too."""
-    if hasattr(values, "detach"):
-        tensor = values.detach().cpu()
-        values = tensor.float() if tensor.is_floating_point() else tensor
-    return np.asarray(values)
 
 
 @dataclass(eq=False, repr=False)
@@ -71,6 +63,8 @@ class Batch:
     classes: list[str] = field(default_factory=list)
     """The name of each class number."""
 
+    _pass: int = 0
+    """Tells the batches of one `for` over a loader from those of another."""
     _on_host: dict[str, NDArray[Any]] = field(default_factory=dict)
     """The small arrays of a batch that was moved, to read without waiting for its device."""
 
@@ -78,7 +72,7 @@ class Batch:
         return {name: value for name, value in vars(self).items() if hasattr(value, "shape")}
 
     def _host(self, name: str) -> NDArray[Any]:
-        return self._on_host[name] if name in self._on_host else to_numpy(getattr(self, name))
+        return self._on_host[name] if name in self._on_host else _values.array(getattr(self, name))
 
     def _with(self, tensors: dict[str, Any]) -> Batch:
         small = {name: self._host(name) for name in tensors if name not in LARGE}
@@ -117,22 +111,26 @@ class Batch:
                 scores, pass through.
             image: Which image of the batch they are on, if it has several.
         """
-        images = len(self.data)
-        if image is None and images > 1:
-            raise ValueError(f"the batch has {images} images: say which one with `image=`")
-        array = np.asarray(to_numpy(boxes), dtype=np.float32)
+        array = np.asarray(_values.array(boxes), dtype=np.float32)
         if array.shape == (0,):
             array = array.reshape(0, 4)
         if array.ndim == 0 or array.shape[-1] < 4:
             raise ValueError(f"a box has four numbers, and the shape is {array.shape}")
         rows = array.reshape(-1, array.shape[-1])
-        return self._origins.to_source(rows, range(images)[image or 0]).reshape(array.shape)
+        return self._origins.to_source(rows, self._position(image)).reshape(array.shape)
+
+    def _position(self, image: int | None) -> int:
+        images = len(self._origins)
+        if image is None and images > 1:
+            raise ValueError(f"the batch has {images} images: say which one with `image=`")
+        return range(images)[0 if image is None else _values.whole("image", image)]
 
     def show(self) -> Picture:
         """The images as the network gets them, with their labels."""
-        on_host = {name: to_numpy(array) for name, array in self._arrays().items()}
+        on_host = {name: _values.array(array) for name, array in self._arrays().items()}
         arrays = {name: (own.dtype.name, own.shape, own.tobytes()) for name, own in on_host.items()}
-        return Picture(self._origins.picture(arrays, self.masks_overlap, self.paths, self.classes))
+        png = self._origins.picture(arrays, self.masks_overlap, self.paths, self.classes)
+        return Picture(png, tuple(self.paths))
 
     def _repr_png_(self) -> bytes:
         return self.show().png

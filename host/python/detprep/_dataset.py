@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import logging
-import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, overload
 
-import numpy as np
-
-from . import _native
+from . import _native, _values
 from ._recipe import StrPath
 from ._record import Record
 from ._sources import BOXES, DETAILS, Files, Joined, Labels, Mapped, Memory, Source, Subset
 
 log = logging.getLogger("detprep")
+
+Classes = Sequence[str] | Mapping[str, int] | Mapping[int, str]
 
 
 class Findings(NamedTuple):
@@ -61,15 +60,16 @@ class Dataset:
         path: StrPath | Sequence[StrPath],
         images: StrPath | None = None,
         split: str | None = None,
-        classes: Sequence[str] | None = None,
+        classes: Classes | None = None,
         skip_bad: bool = False,
         *,
         format: str | None = None,
     ) -> None:
+        skip_bad = _values.flag("skip_bad", skip_bad)
         options = {
             "images": None if images is None else _absolute(images),
             "split": split,
-            "classes": _names(classes),
+            "classes": _classes(classes),
             "skip_bad": skip_bad,
             "format": format,
         }
@@ -80,7 +80,7 @@ class Dataset:
     def from_records(
         cls,
         records: Iterable[Mapping[str, Any] | Record],
-        classes: Sequence[str] | None = None,
+        classes: Classes | None = None,
         box_format: str = "corners",
         *,
         skip_bad: bool = False,
@@ -91,8 +91,9 @@ class Dataset:
         Args:
             records: Each has `image`, `boxes` and `labels`. It may have an `id`, and for each box
                 `crowd`, `difficult`, `polygons` and `keypoints`. An image is a path, or the bytes
-                of a file. Those are borrowed, and must not change afterwards.
-            classes: The classes in order. A label is a name, or a position in this list.
+                of a file. Read-only bytes are borrowed, and others are copied.
+            classes: The classes in order, or a dict between names and numbers. A label is a name,
+                or a position in this list.
             box_format: `corners` (half-open), `xywh` or `normalized-center`.
             skip_bad: Log bad images and leave them out, instead of raising `DataError`.
             keypoint_names: Names such as `left_eye` and `right_eye` say what a mirror swaps.
@@ -100,8 +101,10 @@ class Dataset:
         if isinstance(records, Mapping) or hasattr(records, "itertuples"):
             raise TypeError("expected a dict for each image: group a table's rows by their image")
         dicts = (own._to_dict() if isinstance(own, Record) else own for own in records)
-        options = {"classes": _names(classes), "skip_bad": skip_bad, "details": True}
-        opened = _native.Dataset.from_records(dicts, box_format, _names(keypoint_names), options)
+        skip_bad = _values.flag("skip_bad", skip_bad)
+        options = {"classes": _classes(classes), "skip_bad": skip_bad, "details": True}
+        names = _values.names("keypoint_names", keypoint_names)
+        opened = _native.Dataset.from_records(dicts, box_format, names, options)
         Findings.of(opened).log()
         return cls._of(Memory(opened, skip_bad), skip_bad)
 
@@ -141,7 +144,7 @@ class Dataset:
         """One record, or a slice of them as a `subset`."""
         if isinstance(index, slice):
             return self.subset(range(len(self))[index])
-        position = _position(index, len(self))
+        position = _values.position(index, len(self))
         return Record(**self._open(BOXES).record(position), _dataset=self, _position=position)
 
     def __iter__(self) -> Iterator[Record]:
@@ -152,24 +155,19 @@ class Dataset:
 
         A flag for each record selects those whose flag is set.
         """
-        given, records = list(positions), len(self)
-        if given and all(isinstance(flag, bool | np.bool_) for flag in given):
-            if len(given) != records:
-                raise ValueError(f"there are {len(given)} flags for {records} records")
-            given = [position for position, flag in enumerate(given) if flag]
-        return self._of(Subset(self, [_position(at, records) for at in given]), self._skip_bad)
+        return self._of(Subset(self, _values.positions(positions, len(self))), self._skip_bad)
 
     def random_split(self, share: float, seed: int = 0) -> tuple[Dataset, Dataset]:
         """Two subsets, of which the first has this `share` of the records.
 
         They are the same for a seed on any machine. Each class is in both if there is room.
         """
-        first, second = self._open(BOXES).divide(share, count("seed", seed))
+        first, second = self._open(BOXES).divide(share, _values.count("seed", seed))
         return self.subset(first), self.subset(second)
 
     def map_classes(self, changes: Mapping[str, str | None]) -> Dataset:
         """Renames or merges classes. None drops the boxes of one, and keeps their images."""
-        return self._of(Mapped(self, list(changes.items())), self._skip_bad)
+        return self._of(Mapped(self, list(_values.plain(dict(changes)).items())), self._skip_bad)
 
     def __add__(self, other: Dataset) -> Dataset:
         """Both datasets, with their classes merged by name."""
@@ -179,8 +177,12 @@ class Dataset:
 
     def join(self, *others: Dataset) -> Dataset:
         """This dataset and then the others, with their classes merged by name."""
-        parts = [self, *others]
-        return self._of(Joined(parts), any(part._skip_bad for part in parts))
+        # A long chain of additions stays one join.
+        parts = [*(self._source.parts if isinstance(self._source, Joined) else [self]), *others]
+        joined = self._of(Joined(parts), any(part._skip_bad for part in parts))
+        known = {fault for part in (self, *others) for fault in part.mended}
+        log_mended([fault for fault in joined.mended if fault not in known])
+        return joined
 
     def to_coco(self, path: StrPath) -> None:
         """Writes the records as a COCO file, with the ids that a loader gives.
@@ -238,22 +240,8 @@ def log_mended(faults: list[str]) -> None:
         log.warning("mended %d faults, the first at %s", len(faults), faults[0])
 
 
-def count(name: str, value: int) -> int:
-    if not 0 <= operator.index(value) < 2**64:
-        raise ValueError(f"{name} must be from 0 to 2**64 - 1, not {value}")
-    return operator.index(value)
-
-
-def _position(index: int, records: int) -> int:
-    if not -records <= operator.index(index) < records:
-        raise IndexError(f"there is no record {index} among {records}")
-    return operator.index(index) % records
-
-
-def _names(names: Sequence[str] | None) -> list[str] | None:
-    if isinstance(names, str):
-        raise TypeError(f"expected a list of names, not the one text {names!r}")
-    return None if names is None else list(names)
+def _classes(given: Classes | None) -> list[str] | None:
+    return _values.names("classes", given, may_skip_zero=True)
 
 
 def _absolute(path: StrPath) -> str:
@@ -263,7 +251,9 @@ def _absolute(path: StrPath) -> str:
 
 def _paths(given: StrPath | Sequence[StrPath]) -> list[str]:
     is_table = any(hasattr(given, name) for name in ("columns", "column_names", "keys"))
-    paths: list[Any] = [given] if isinstance(given, str | os.PathLike) or is_table else list(given)
+    paths: list[Any] = (
+        [given] if isinstance(given, str | os.PathLike) or is_table else _values.rows(given)
+    )
     if not paths:
         raise ValueError("the list of datasets is empty")
     for path in paths:

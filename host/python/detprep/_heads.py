@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _native
-from ._batch import Batch, to_numpy
+from . import _native, _values
+from ._batch import Batch
 
 Kind = Literal["fomo", "yolo", "yolo-pixels", "yolo-end-to-end", "yunet"]
 
@@ -61,22 +61,20 @@ class Head:
             image: Which image of the batch, if it has several. The outputs may be that image's
                 alone, or the whole batch's.
         """
-        origins = batch._origins
-        if image is None and len(origins) > 1:
-            raise ValueError(f"the batch has {len(origins)} images: say which one with `image=`")
-        image = range(len(origins))[image or 0]
+        origins, image = batch._origins, batch._position(image)
         several = outputs if isinstance(outputs, list | tuple) else [outputs]
-        arrays = [to_numpy(own) for own in several]
-        if quantization is None:
-            quantization = [(0.0, 0)] * len(arrays)
-        if np.shape(quantization) != (len(arrays), 2):
+        arrays = [_values.array(own) for own in several]
+        steps = [(0.0, 0)] * len(arrays) if quantization is None else _values.plain(quantization)
+        if np.shape(steps) != (len(arrays), 2):
             raise ValueError("`quantization` must list a scale and a zero point for each output")
         tensors = [
-            _tensor(array[image, None] if array.shape[:1] == (len(origins),) else array, *steps)
-            for array, steps in zip(arrays, quantization, strict=True)
+            _tensor(array[image, None] if array.shape[:1] == (len(origins),) else array, *own)
+            for array, own in zip(arrays, steps, strict=True)
         ]
         try:
-            boxes, scores, classes = _native.decode(vars(self), tensors, origins, image)
+            boxes, scores, classes = _native.decode(
+                _values.plain(vars(self)), tensors, origins, image
+            )
         except ValueError as error:
             shapes = ", ".join("x".join(map(str, array.shape)) for array in arrays)
             raise ValueError(f"{self} cannot decode {shapes}: {error}") from None
@@ -95,4 +93,11 @@ def _tensor(array: NDArray[Any], scale: float, zero_point: int) -> tuple[Any, ..
         raise ValueError(f"an output must be int8, uint8 or floats, not {array.dtype}")
     elif scale == 0:
         raise ValueError(f"an output of {array.dtype} needs its scale in `quantization`")
-    return array.ravel(), array.shape, scale, zero_point
+    return array.ravel(), array.shape, scale, _zero_point(zero_point)
+
+
+def _zero_point(value: float) -> int:
+    # An array of scales and zero points holds both as floats.
+    if value != int(value):
+        raise ValueError(f"a zero point is a whole number, not {value}: the scale comes first")
+    return int(value)

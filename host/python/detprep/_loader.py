@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,11 +10,14 @@ from typing import Any
 
 from . import _native
 from ._batch import Batch
-from ._dataset import Dataset, Findings, count, log, log_mended
+from ._dataset import Dataset, Findings, log, log_mended
 from ._device import Courier, CudaLink
 from ._ranks import Share, UnknownRankError, find_share, own_cores
-from ._recipe import Recipe, StrPath, plain
+from ._recipe import Recipe, StrPath
 from ._sources import Labels, LoaderSplit
+from ._values import count, flag, plain
+
+_passes = itertools.count(1)
 
 
 @dataclass(frozen=True)
@@ -82,13 +86,11 @@ class Loader:
             changes["batch_size"] = batch_size
         self.dataset, self.device = dataset, _torch_device(device)
         self.recipe = Recipe(preset, **changes)
-        self._given = {"rank": rank, "world_size": world_size, "threads": threads}
-        self._options = {"seed": seed, "train": bool(train), "cache_bytes": cache_bytes}
-        for name, value in {**self._given, **self._options}.items():
-            if value is not None:
-                count(name, value)
+        self._given = _counts(rank=rank, world_size=world_size, threads=threads)
+        self._options = _counts(seed=seed, cache_bytes=cache_bytes)
+        self._options["train"] = flag("train", train)
         try:
-            share = find_share(rank, world_size)
+            share = find_share(self._given["rank"], self._given["world_size"])
         except UnknownRankError:
             # A launcher may make the loader first, and say who is who later.
             if "LOCAL_RANK" not in os.environ:
@@ -177,7 +179,7 @@ class Loader:
             advice = "pass `rank=` and `world_size=` to share it, or to say that it is alone"
             log.warning("%s, so it takes the whole epoch: %s", self._share.doubt, advice)
             self._has_warned = True
-        batches, skipped, lost = self._batches(epoch), 0, []
+        batches, skipped, lost, number = self._batches(epoch), 0, [], next(_passes)
         try:
             while True:
                 batch = next(batches, None)
@@ -188,6 +190,7 @@ class Loader:
                 if batch is None:
                     return
                 lost += batch.lost
+                batch._pass = number
                 yield batch
         finally:
             # A traceback can keep this frame alive, and with it the threads.
@@ -218,7 +221,10 @@ class Loader:
         self._loader.set_epoch(count("epoch", epoch))
 
     def state_dict(self) -> dict[str, Any]:
-        """The place after the last batch taken, as plain data. It is the same on every rank."""
+        """The place after the last batch taken, as plain data. It is the same on every rank.
+
+        Raises `ValueError` if two iterators have taken batches and either could be the loop.
+        """
         return self._placed().state()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -245,6 +251,10 @@ class Loader:
         self._start(share)
         self._loader.resume(state)
         self._is_copy = True
+
+
+def _counts(**values: Any) -> dict[str, int | None]:
+    return {name: None if own is None else count(name, own) for name, own in values.items()}
 
 
 def _torch_device(device: Any) -> Any:

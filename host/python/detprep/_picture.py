@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 
+from . import _native
 from ._recipe import StrPath
 
 
@@ -13,10 +13,12 @@ class Picture:
     """Images with their labels drawn in. A notebook shows it."""
 
     png: bytes
+    _photos: tuple[str, ...] = ()
+    """The files that it shows, which saving must not replace."""
 
     def save(self, path: StrPath) -> None:
         """Writes it as a PNG file."""
-        Path(path).write_bytes(self.png)
+        _native.write_file(path, self.png, self._photos)
 
     def _repr_png_(self) -> bytes:
         return self.png

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _native
+from . import _native, _values
 from ._batch import Batch
 from ._recipe import Recipe, StrPath
 
@@ -24,13 +24,13 @@ def prepare(
     """Prepares photos as one batch, whose `to_source` takes detections back to them.
 
     Args:
-        image: An image file, a Pillow image, or a uint8 array: HxWx3 RGB, HxWx4 RGBA or HxW gray.
-            A list of them is prepared on threads.
+        image: An image file, a Pillow image, or an array of uint8 or uint16: HxWx3 RGB, HxWx4 RGBA
+            or HxW gray. A list of them is prepared on threads.
         preset: A preset's name, a recipe file or a `Recipe`.
         **changes: Keys of the recipe to change.
     """
     recipe = Recipe(preset, **changes)._preset
-    photos = [_photo(own, recipe.has_camera) for own in _several(image)]
+    photos = [_photo(own, recipe) for own in _several(image)]
     return Batch(**_native.prepare(photos, recipe))
 
 
@@ -38,14 +38,19 @@ def _several(given: Any) -> Sequence[Any]:
     return given if isinstance(given, list | tuple) else [given]
 
 
-def _photo(image: Any, has_camera: bool) -> Any:
+def _photo(image: Any, recipe: _native.Preset) -> Any:
     if isinstance(image, str | os.PathLike):
         return image
-    pixels = _from_pillow(image) if hasattr(image, "getexif") else np.asarray(image)
-    channels = pixels.shape[2] if pixels.ndim == 3 else 1
-    if pixels.dtype != np.uint8 or pixels.ndim not in (2, 3) or channels not in (1, 3, 4):
+    pixels = _from_pillow(image) if hasattr(image, "getexif") else _values.array(image)
+    channels, has_camera = pixels.shape[2] if pixels.ndim == 3 else 1, recipe.has_camera
+    is_unsigned = pixels.dtype.kind == "u" and pixels.itemsize <= 2
+    if not is_unsigned or pixels.ndim not in (2, 3) or channels not in (1, 3, 4):
         found = f"{pixels.dtype} of shape {pixels.shape}"
-        raise ValueError(f"expected uint8 of shape HxWx3, HxWx4 or HxW, not {found}")
+        raise ValueError(f"expected uint8 or uint16 of shape HxWx3, HxWx4 or HxW, not {found}")
+    if pixels.itemsize == 2:
+        colours = pixels[..., :3] if channels == 4 else pixels
+        levels = recipe.to_levels(colours.astype(np.uint16).ravel())
+        return _photo(levels.reshape(colours.shape), recipe)
     size = (pixels.shape[1], pixels.shape[0])
     # The kernel reads these two in place, where NumPy's copy would cost more than all the rest.
     if channels == 4 and not has_camera:
@@ -62,8 +67,11 @@ def _from_pillow(image: Any) -> NDArray[Any]:
     from PIL import ImageOps
 
     upright = ImageOps.exif_transpose(image)
-    if upright.mode.startswith("I"):
-        return np.asarray(np.asarray(upright) >> 8, np.uint8)
+    if upright.mode.startswith(("I", "F")):
+        values = np.asarray(upright)
+        if upright.mode == "F" or values.min() < 0 or values.max() > 0xFFFF:
+            raise ValueError("the image has floats or 32-bit values: convert it to 8 or 16 bits")
+        return values.astype(np.uint16)
     # The array of a palette or CMYK image would not hold colours.
     return np.asarray(upright if upright.mode in ("L", "RGB") else upright.convert("RGB"))
 
@@ -92,7 +100,9 @@ def prepare_frame(
     """
     if frame_size is None and "size" not in changes:
         raise TypeError("prepare_frame needs the frame's width and height")
-    width, height = changes.pop("size") if frame_size is None else frame_size
-    buffers = (own.ravel().data if isinstance(own, np.ndarray) else own for own in _several(frame))
-    frames = [(np.frombuffer(own, np.uint8), (width, height), format, stride) for own in buffers]
+    width, height = _values.plain(changes.pop("size") if frame_size is None else frame_size)
+    size = (width, height)
+    frames = [
+        (_values.frame_bytes(own, format, size), size, format, stride) for own in _several(frame)
+    ]
     return Batch(**_native.prepare(frames, Recipe(preset, **changes)._preset))

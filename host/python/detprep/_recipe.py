@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from . import _native
+from ._values import plain
 
 StrPath = str | os.PathLike[str]
 
@@ -16,15 +14,6 @@ StrPath = str | os.PathLike[str]
 def presets() -> dict[str, str]:
     """The name of each preset, and what it matches."""
     return dict(_native.presets())
-
-
-def plain(value: Any) -> Any:
-    """`value` with NumPy's numbers and arrays, tuples and ranges as Python's numbers and lists."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, list | tuple | range) else value
 
 
 class Recipe:

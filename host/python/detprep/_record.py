@@ -61,8 +61,8 @@ class Record:
 
     def show(self) -> Picture:
         """The image with its labels."""
-        first = self._dataset._open(BOXES)
-        return Picture(self._dataset._open(DETAILS).picture(first, self._position))
+        first, files = self._dataset._open(BOXES), (self.path,) if self.path else ()
+        return Picture(self._dataset._open(DETAILS).picture(first, self._position), files)
 
     def _repr_png_(self) -> bytes:
         return self.show().png

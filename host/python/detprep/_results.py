@@ -4,16 +4,26 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._batch import Batch, to_numpy
+from . import _native
+from ._batch import Batch
 from ._dataset import log
 from ._loader import Loader
 from ._ranks import torch_distributed
 from ._recipe import StrPath
+from ._values import array
+
+
+class _Found(NamedTuple):
+    """The detections on one image, and the pass over a loader that they are from."""
+
+    boxes: Any
+    scores: Any
+    categories: list[int | str]
+    pass_number: int
 
 
 class CocoResults:
@@ -32,14 +42,15 @@ class CocoResults:
         ids = enumerate(loader._loader.coco_ids)
         real = {number: id for number, id in ids if loader.classes[number] != "__background__"}
         self._category_ids = real if labels == "classes" else None
-        self._images: dict[int | str, tuple[Any, Any, list[int | str]]] = {}
+        self._images: dict[int | str, _Found] = {}
 
     def add(
         self, batch: Batch, boxes: Sequence[Any], scores: Sequence[Any], labels: Sequence[Any]
     ) -> None:
         """Adds the detections on each image of `batch`, with boxes in the recipe's format.
 
-        An image counts once, however often it comes.
+        An image counts once, with its latest detections. When it comes again in a later epoch,
+        all of the earlier epoch's are forgotten.
         """
         if not len(boxes) == len(scores) == len(labels) == len(batch.image_ids):
             found = f"{len(boxes)}, {len(scores)} and {len(labels)}"
@@ -48,15 +59,24 @@ class CocoResults:
             )
         for image, id in enumerate([] if batch.repeated else batch.image_ids):
             corners = batch.to_source(boxes[image], image)[..., :4].astype(float)
-            own_scores, numbers = to_numpy(scores[image]).astype(float), to_numpy(labels[image])
+            own_scores, numbers = array(scores[image]).astype(float), array(labels[image])
             if corners.ndim != 2 or not own_scores.shape == numbers.shape == (len(corners),):
                 raise ValueError(f"image {id!r} needs one score and one label for each box")
-            if not (np.isfinite(to_numpy(boxes[image])).all() and np.isfinite(own_scores).all()):
+            if not (np.isfinite(array(boxes[image])).all() and np.isfinite(own_scores).all()):
                 raise ValueError(f"a box or a score of image {id!r} is not a number")
             corners[:, 2:] -= corners[:, :2]
-            self._images.setdefault(id, (corners, own_scores, self._ids_of(numbers.tolist())))
+            self._keep(id, _Found(corners, own_scores, self._ids_of(numbers.tolist()), batch._pass))
+
+    def _keep(self, id: int | str, found: _Found) -> None:
+        earlier = self._images.get(id, found).pass_number
+        if earlier != found.pass_number:
+            items = self._images.items()
+            self._images = {other: own for other, own in items if own.pass_number != earlier}
+        self._images[id] = found
 
     def _ids_of(self, numbers: list[Any]) -> list[int | str]:
+        if any(isinstance(number, bool) or number != int(number) for number in numbers):
+            raise ValueError("the labels must be whole numbers: are they swapped with the scores?")
         if self._category_ids is None:
             return [int(number) for number in numbers]
         try:
@@ -85,14 +105,15 @@ class CocoResults:
             if not is_shared or distributed.get_rank() == 0:
                 # The file must not depend on the number of ranks.
                 ordered = sorted(images.items(), key=lambda item: str(item[0]))
-                Path(path).write_text(json.dumps([row for own in ordered for row in _rows(*own)]))
+                rows = [row for own in ordered for row in _rows(*own)]
+                _native.write_file(path, json.dumps(rows).encode(), [])
         finally:
             if is_shared:
                 distributed.barrier()
 
 
-def _rows(id: int | str, detections: tuple[Any, Any, list[int | str]]) -> Iterator[dict[str, Any]]:
-    boxes, scores, categories = detections
+def _rows(id: int | str, found: _Found) -> Iterator[dict[str, Any]]:
+    boxes, scores, categories, _ = found
     for box, score, category in zip(
         boxes.round(3).tolist(), scores.tolist(), categories, strict=True
     ):

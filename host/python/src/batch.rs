@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use detprep::preview::Sheet;
 use detprep::{Batch, Dtype, Origin, Tensor};
-use numpy::ndarray::{ArrayViewMutD, Axis};
+use numpy::ndarray::{Array2, ArrayViewMutD, Axis};
 use numpy::{Element, PyArray, PyArray2, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -168,7 +168,8 @@ impl Origins {
         boxes: PyReadonlyArray2<'py, f32>,
         image: usize,
     ) -> Bound<'py, PyArray2<f32>> {
-        let mut mapped = boxes.as_array().to_owned();
+        let given = boxes.as_array();
+        let mut mapped = Array2::from_shape_fn(given.dim(), |at| given[at]);
         for mut row in mapped.axis_iter_mut(Axis(0)) {
             let bbox = self.0[image].to_source([row[0], row[1], row[2], row[3]]);
             [row[0], row[1], row[2], row[3]] = [bbox.x1, bbox.y1, bbox.x2, bbox.y2];

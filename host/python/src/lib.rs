@@ -7,9 +7,13 @@ mod loader;
 mod prepare;
 mod recipe;
 mod records;
+mod shapes;
+mod values;
 
-use detprep::Error;
+use std::path::PathBuf;
+
 use detprep::preview::Sheet;
+use detprep::{Error, output};
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -22,7 +26,11 @@ fn raise(error: impl Into<Error>) -> PyErr {
         Error::Dataset(_) if !error.is_usage() => DataError::new_err(message),
         Error::Forked => PyRuntimeError::new_err(message),
         Error::Exhausted { .. } => PyMemoryError::new_err(message),
-        Error::Output { .. } => PyOSError::new_err(message),
+        // With its number, Python makes it a `PermissionError` or the like.
+        Error::Output { cause, .. } => match cause.raw_os_error() {
+            Some(number) => PyOSError::new_err((number, message)),
+            None => PyOSError::new_err(message),
+        },
         _ => PyValueError::new_err(message),
     }
 }
@@ -70,8 +78,23 @@ mod _native {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
     #[pyfunction]
-    fn joined_paths(path: std::path::PathBuf) -> Vec<std::ffi::OsString> {
+    fn joined_paths(path: PathBuf) -> Vec<std::ffi::OsString> {
         detprep::dataset::joined_paths(&path).into_iter().map(Into::into).collect()
+    }
+
+    /// Replaces the file at `path` whole or not at all, unless it is one of the `inputs`.
+    #[pyfunction]
+    fn write_file(
+        py: Python<'_>,
+        path: PathBuf,
+        bytes: &[u8],
+        inputs: Vec<PathBuf>,
+    ) -> PyResult<()> {
+        let written = py.detach(|| {
+            output::spare_inputs(&path, inputs.iter().map(PathBuf::as_path))?;
+            output::write_bytes(&path, bytes)
+        });
+        written.map_err(|cause| raise(Error::Output { path, cause }))
     }
 
     #[pyfunction]

@@ -70,7 +70,7 @@ impl Loader {
     }
 
     fn state<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        plain(py, self.0.state())
+        plain(py, self.0.state().map_err(raise)?)
     }
 
     fn resume(&mut self, state: &Bound<PyAny>) -> PyResult<()> {

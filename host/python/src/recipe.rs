@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use detprep::detprep_core::Turn;
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use crate::{plain, raise, typed};
+use crate::{DataError, plain, raise, typed};
 
 #[pyclass(frozen)]
 pub struct Preset(pub detprep::Preset);
@@ -36,6 +37,16 @@ impl Preset {
     #[getter]
     fn has_camera(&self) -> bool {
         self.0.input.camera.0.is_some() || self.0.input.turn != Turn::None
+    }
+
+    /// A picture's 16-bit samples as the bytes that a file of them would give.
+    fn to_levels<'py>(
+        &self,
+        samples: PyReadonlyArray1<'py, u16>,
+    ) -> PyResult<Bound<'py, PyArray1<u8>>> {
+        let levels = self.0.input.levels().apply(samples.as_slice()?);
+        let levels = levels.map_err(|why| DataError::new_err(format!("the image: {why}")))?;
+        Ok(PyArray1::from_vec(samples.py(), levels))
     }
 
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

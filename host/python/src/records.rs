@@ -3,16 +3,14 @@
 use std::path::PathBuf;
 
 use detprep::dataset::{BoxUnits, NewImage, NewObject, Records};
-use detprep::detprep_core::Size;
-use detprep::roidb::{Blob, Outline, Runs, Skeleton, SourceId};
+use detprep::roidb::{Blob, Skeleton, SourceId};
 use numpy::{PyArray1, PyArrayMethods, PyUntypedArrayMethods};
-use pyo3::exceptions::{PyException, PyKeyError, PyValueError};
+use pyo3::exceptions::{PyException, PyKeyError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::types::{PyBool, PyDict, PyMapping, PyString};
 
-use crate::DataError;
-
-type Any<'py> = Bound<'py, PyAny>;
+use crate::values::{Any, built_in, convert, is_list, items, numbers, wrong};
+use crate::{DataError, shapes};
 
 pub fn gather(
     given: &Any,
@@ -23,7 +21,7 @@ pub fn gather(
     records.skeleton = keypoint_names.map(Skeleton::named);
     for (position, record) in given.try_iter()?.enumerate() {
         py.check_signals()?;
-        add(&mut records, &record?).map_err(|error| {
+        add(&mut records, &record?, units).map_err(|error| {
             match error.is_instance_of::<PyException>(py) {
                 true => DataError::new_err(format!("record {position}: {}", error.value(py))),
                 false => error,
@@ -31,10 +29,6 @@ pub fn gather(
         })?;
     }
     Ok(records)
-}
-
-fn wrong<T>(message: impl Into<String>) -> PyResult<T> {
-    Err(PyValueError::new_err(message.into()))
 }
 
 /// The value of a key, unless it is missing or `None`.
@@ -55,49 +49,25 @@ fn get<'py>(record: &Any<'py>, key: &str) -> PyResult<Option<Any<'py>>> {
     Ok(value.filter(|value| !value.is_none()))
 }
 
-/// Arrays, tensors and their scalars as plain lists and numbers.
-fn unwrapped<'py>(value: &Any<'py>) -> PyResult<Any<'py>> {
-    let is_plain = value.is_exact_instance_of::<PyFloat>()
-        || value.is_exact_instance_of::<PyInt>()
-        || value.is_instance_of::<PyList>()
-        || value.is_instance_of::<PyString>();
-    if !is_plain && value.hasattr("tolist")? {
-        value.call_method0("tolist")
-    } else {
-        Ok(value.clone())
-    }
+/// The items of a list of outlines. Arrays stay arrays, since a bitmap is large as a list.
+fn outlines<'py>(value: &Any<'py>) -> PyResult<Vec<Any<'py>>> {
+    if is_list(value) { value.clone() } else { convert("rows", value)? }.try_iter()?.collect()
 }
 
-fn items<'py>(value: &Any<'py>, what: &str) -> PyResult<Vec<Any<'py>>> {
-    match unwrapped(value)?.try_iter() {
-        Ok(items) if !value.is_instance_of::<PyString>() => {
-            items.map(|item| unwrapped(&item?)).collect()
-        }
-        _ => wrong(format!("{what} is {}, not a list", value.repr()?)),
-    }
-}
-
-fn is_list(value: &Any) -> bool {
-    value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>()
-}
-
-/// The numbers of a list, or of a list of points.
-fn numbers(value: &Any, what: &str) -> PyResult<Vec<f64>> {
-    let mut all = Vec::new();
-    for item in items(value, what)? {
-        for number in if is_list(&item) { items(&item, what)? } else { vec![item] } {
-            all.push(
-                number
-                    .extract()
-                    .or_else(|_| wrong(format!("{what} has {}, not a number", number.repr()?)))?,
-            );
+/// Refuses torchvision's boxes if they declare another format than `units`.
+fn check_format(boxes: &Any, units: BoxUnits) -> PyResult<()> {
+    let format = if is_list(boxes) { None } else { boxes.getattr_opt("format")? };
+    let Some(name) = format.and_then(|format| format.getattr("name").ok()) else { return Ok(()) };
+    match (name.extract()?, units) {
+        ("XYXY", BoxUnits::Corners) | ("XYWH", BoxUnits::Xywh) => Ok(()),
+        (name, _) => {
+            wrong(format!("its boxes have the format {name}, and `box_format` is another"))
         }
     }
-    Ok(all)
 }
 
 fn name_or_number(value: &Any, what: &str) -> PyResult<SourceId> {
-    let value = unwrapped(value)?;
+    let value = built_in(value)?;
     match (value.cast::<PyString>(), value.extract::<f64>()) {
         (Ok(text), _) => Ok(SourceId::Text(text.to_cow()?.into())),
         // A table turns whole numbers into floats.
@@ -110,11 +80,14 @@ fn name_or_number(value: &Any, what: &str) -> PyResult<SourceId> {
     }
 }
 
-fn add(records: &mut Records, record: &Any) -> PyResult<()> {
+fn add(records: &mut Records, record: &Any, units: BoxUnits) -> PyResult<()> {
     let required =
         |key| get(record, key)?.map_or_else(|| wrong(format!("it has no \"{key}\"")), Ok);
-    let (image, boxes) = (image(&required("image")?)?, items(&required("boxes")?, "boxes")?);
-    let each = |key| match get(record, key)?.map(|list| items(&list, key)).transpose()? {
+    let (image, boxes) = (image(&required("image")?)?, required("boxes")?);
+    check_format(&boxes, units)?;
+    let boxes = items(&boxes, "boxes")?;
+    let listed = |list, key| if key == "polygons" { outlines(&list) } else { items(&list, key) };
+    let each = |key| match get(record, key)?.map(|list| listed(list, key)).transpose()? {
         Some(list) if list.len() != boxes.len() => {
             wrong(format!("it has {} boxes and {} of \"{key}\"", boxes.len(), list.len()))
         }
@@ -141,8 +114,8 @@ fn add(records: &mut Records, record: &Any) -> PyResult<()> {
         {
             match key {
                 "difficult" => object.difficult = flag(value)?,
-                "polygons" => object.outline = outline(&value)?,
-                "keypoints" => object.keypoints = keypoints(&value)?,
+                "polygons" => object.outline = shapes::outline(&value, &image)?,
+                "keypoints" => object.keypoints = shapes::keypoints(&value)?,
                 _ => object.crowd = flag(value)?,
             }
         }
@@ -152,65 +125,23 @@ fn add(records: &mut Records, record: &Any) -> PyResult<()> {
     Ok(())
 }
 
-/// One polygon, a list of them, or COCO's runs.
-fn outline(value: &Any) -> PyResult<Option<Outline>> {
-    if value.is_instance_of::<PyDict>() {
-        let ([height, width], counts) = (
-            value.get_item("size")?.extract::<[u32; 2]>()?,
-            unwrapped(&value.get_item("counts")?)?,
-        );
-        let size = Size::new(width, height);
-        let runs = match (is_list(&counts), counts.extract::<String>()) {
-            (true, _) => Some(Runs { size, counts: counts.extract()? }),
-            (_, Ok(text)) => Runs::unpack(size, text.as_bytes()),
-            _ => Runs::unpack(size, counts.extract()?),
-        };
-        return runs.map_or_else(
-            || wrong("the counts of a mask are not COCO's"),
-            |runs| Ok(Some(Outline::Runs(runs))),
-        );
-    }
-    let parts = items(value, "a polygon")?;
-    let Some(first) = parts.first() else { return Ok(None) };
-    let is_one = !is_list(first) || first.len()? == 2 && !is_list(&first.get_item(0)?);
-    let parts = if is_one { std::slice::from_ref(value) } else { &parts };
-    let polygons = parts.iter().map(|part| numbers(part, "a polygon"));
-    Outline::of_polygons(polygons.collect::<PyResult<Vec<_>>>()?).map(Some).or_else(wrong)
-}
-
-/// Points of x and y, or of those and a visibility, which may be in one flat list.
-fn keypoints(value: &Any) -> PyResult<Vec<[f32; 3]>> {
-    let points = items(value, "keypoints")?;
-    let each = points.first().filter(|first| is_list(first)).map_or(Ok(3), |first| first.len())?;
-    let point = |values: &[f64]| match *values {
-        [x, y] if each == 2 => Ok([x as f32, y as f32, 2.0]),
-        [x, y, visibility] => Ok([x, y, visibility].map(|value| value as f32)),
-        _ => wrong("a keypoint is x and y, or x, y and visibility"),
-    };
-    numbers(value, "keypoints")?.chunks(each.max(1)).map(point).collect()
-}
-
 fn image(value: &Any) -> PyResult<NewImage> {
-    if value.is_instance_of::<PyDict>() {
+    if value.cast::<PyMapping>().is_ok() {
         // Hugging Face's form of an image that is not decoded.
         let inner =
             get(value, "bytes")?.map_or_else(|| get(value, "path"), |bytes| Ok(Some(bytes)))?;
         return inner
-            .filter(|inner| !inner.is_instance_of::<PyDict>())
+            .filter(|inner| inner.cast::<PyMapping>().is_err())
             .map_or_else(|| wrong("its image has no bytes and no path"), |inner| image(&inner));
     } else if value.is_instance_of::<PyString>() || value.hasattr("__fspath__")? {
         return Ok(NewImage::Path(std::path::absolute(value.extract::<PathBuf>()?)?));
     }
-    let is_pixels =
-        value.getattr("ndim").and_then(|axes| axes.extract::<usize>()).is_ok_and(|axes| axes > 1);
-    let view = value.py().import("numpy")?.call_method1("frombuffer", (value, "uint8"));
-    let Some(array) = view.ok().filter(|_| !is_pixels) else {
+    let Ok(array) = convert("file_bytes", value)?.cast_into::<PyArray1<u8>>() else {
         return wrong(format!(
             "its image is {}, not a path or the bytes of an image file",
             value.get_type().name()?
         ));
     };
-    let array = array.cast_into::<PyArray1<u8>>()?;
     Ok(NewImage::Bytes(Blob::memory(Borrowed {
         start: array.data() as usize,
         length: array.len(),
@@ -232,7 +163,7 @@ impl AsRef<[u8]> for Borrowed {
             return &[];
         }
         // SAFETY: the array holds an export of the buffer, so its bytes stay in place while `self`
-        // lives. `from_records` has its callers promise not to write to them.
+        // lives. `file_bytes` has copied any that could be written to.
         unsafe { std::slice::from_raw_parts(self.start as *const u8, self.length) }
     }
 }

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use super::Batch;
 use crate::error::Error;
+use crate::file::write_whole;
 
 /// Where the earlier run's files wait while they are replaced.
 const EARLIER: &str = ".detprep-earlier";
@@ -52,9 +53,14 @@ impl BatchFolder {
     /// Writes batch number `index`.
     pub fn write(&self, index: usize, batch: &Batch, classes: &[String]) -> Result<(), Error> {
         let name = file_name(index);
-        let written = File::create(self.staging.join(&name))
-            .and_then(|mut file| batch.write(classes, &mut file));
-        written.map_err(Error::output(&self.folder.join(name)))
+        let place = self.folder.join(&name);
+        let written = write_whole(&self.staging.join(name), |file| {
+            if let Some(earlier) = fs::metadata(&place).ok().filter(fs::Metadata::is_file) {
+                file.set_permissions(earlier.permissions())?;
+            }
+            batch.write(classes, file)
+        });
+        written.map_err(Error::output(&place))
     }
 
     /// Brings in this run's batch files, and only then removes the earlier run's. If that fails,

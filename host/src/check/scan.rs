@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::dataset::Surveyed;
 use crate::fault::Fault;
-use crate::image::{Decoder, mask_values};
+use crate::image::{Decoder, Levels, mask_values};
 use crate::roidb::Record;
 
 /// One image with its labels, and what decoding it showed.
@@ -27,6 +27,7 @@ pub struct Scan<'a> {
 
 pub fn scan<'a>(
     splits: &'a [Surveyed],
+    levels: Levels,
     progress: &(impl Fn(usize, usize) + Sync),
 ) -> Vec<Scan<'a>> {
     let (mut scans, mut latest) = (Vec::<Scan>::new(), HashMap::new());
@@ -53,10 +54,13 @@ pub fn scan<'a>(
         }
     }
     let (done, total) = (AtomicUsize::new(0), scans.len());
-    scans.par_iter_mut().for_each_init(Decoder::default, |decoder, scan| {
-        scan.decode(decoder);
-        progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
-    });
+    scans.par_iter_mut().for_each_init(
+        || Decoder::new(levels),
+        |decoder, scan| {
+            scan.decode(decoder);
+            progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
+        },
+    );
     scans
 }
 

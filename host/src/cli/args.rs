@@ -1,7 +1,7 @@
 //! The options that several commands share.
 
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
@@ -23,6 +23,10 @@ pub(super) struct PresetArgs {
 }
 
 impl PresetArgs {
+    pub fn file(&self) -> Option<&Path> {
+        self.recipe.as_deref()
+    }
+
     pub fn load(&self) -> Result<Preset, Error> {
         self.changes.apply(match &self.recipe {
             Some(file) => Preset::from_file(file)?,
@@ -106,7 +110,7 @@ pub(super) struct LoaderArgs {
     #[command(flatten)]
     dataset: DatasetArgs,
     #[command(flatten)]
-    recipe: PresetArgs,
+    pub recipe: PresetArgs,
 }
 
 impl LoaderArgs {

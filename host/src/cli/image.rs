@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::args::PresetArgs;
 use super::{SUCCESS, print};
 use crate::fault::printable;
-use crate::output::write_whole;
+use crate::output::{spare_inputs, write_whole};
 use crate::{Error, Preparer};
 
 #[derive(clap::Args)]
@@ -20,13 +20,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<u8, Error> {
-    if args
-        .out
-        .canonicalize()
-        .is_ok_and(|out| args.file.canonicalize().is_ok_and(|file| file == out))
-    {
-        return Err(Error::Usage(format!("--out would replace the image {}", args.file.display())));
-    }
+    spare_inputs(&args.out, [args.file.as_path()].into_iter().chain(args.recipe.file()))
+        .map_err(Error::misplaced_output(&args.out))?;
     let batch = Preparer::default().file(&args.file, &args.recipe.load()?)?;
     write_whole(&args.out, |file| batch.write(&[], file)).map_err(Error::output(&args.out))?;
     let (plan, data) = (batch.plans[0], &batch.data);

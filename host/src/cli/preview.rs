@@ -6,7 +6,7 @@ use super::args::LoaderArgs;
 use super::summary::Report;
 use super::{SUCCESS, print};
 use crate::Error;
-use crate::output::write_whole;
+use crate::output::{spare_inputs, write_whole};
 use crate::preview::Sheet;
 
 /// Without `--limit`, the sheet ends with the batch that brings it to this many images.
@@ -23,6 +23,8 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Result<u8, Error> {
     let (mut loader, _generated) = args.loader.open()?;
+    spare_inputs(&args.out, loader.roidb().files().chain(args.loader.recipe.file()))
+        .map_err(Error::misplaced_output(&args.out))?;
     let (mut sheet, mut images) = (Sheet::default(), 0);
     for (index, batch) in loader.next_epoch()?.take(args.loader.limit.unwrap_or(IMAGES)).enumerate()
     {

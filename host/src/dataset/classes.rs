@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 
 use super::roidb::BACKGROUND;
-use super::syntax::text::fold;
+use super::syntax::text::{composed, fold};
 use crate::fault::{DatasetError, SourceId, quoted};
 
 /// Pascal VOC's classes 1 to 20.
@@ -65,8 +65,10 @@ impl Category {
 pub enum Matching {
     /// Only under one id, as in the files of one dataset.
     Strict,
-    /// Always, as between datasets.
+    /// Always, as beside a dataset that declares no classes.
     Loose,
+    /// Never, as between two datasets that declare theirs.
+    Exact,
 }
 
 /// A list of classes that grows as others are joined to it.
@@ -79,12 +81,13 @@ impl Classes {
     pub fn absorb(&mut self, others: &[Category], matching: Matching) -> Vec<usize> {
         let mut positions = vec![None; others.len()];
         self.match_by(others, &mut positions, |own| Some((own.key(), own.name.clone())));
-        self.match_by(others, &mut positions, |own| Some(own.name.clone()));
+        self.match_by(others, &mut positions, |own| Some(composed(&own.name)));
         let doubled: HashSet<_> =
             [&self.0[..], others].into_iter().flat_map(doubled_names).collect();
         self.match_by(others, &mut positions, |own| {
             let id = own.key().filter(|_| matching == Matching::Strict);
-            Some((id, fold(&own.name))).filter(|(_, name)| !doubled.contains(name))
+            Some((id, fold(&own.name)))
+                .filter(|(_, name)| matching != Matching::Exact && !doubled.contains(name))
         });
         let place = |(position, other): (Option<usize>, &Category)| {
             position.unwrap_or_else(|| {

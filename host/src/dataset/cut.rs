@@ -148,6 +148,7 @@ impl Roidb {
             mended,
             skipped,
             listed_background,
+            declares_classes,
             serves,
             ..
         } = self;
@@ -162,6 +163,7 @@ impl Roidb {
             mended: mended.clone(),
             skipped: skipped.clone(),
             listed_background: listed_background.clone(),
+            declares_classes: *declares_classes,
             serves: serves.clone(),
         }
     }

@@ -1,7 +1,6 @@
 //! A small dataset of shapes, for trying detprep without a download.
 
 use std::f32::consts::TAU;
-use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
@@ -11,6 +10,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::roidb::BACKGROUND;
+use crate::file::write_bytes;
 use crate::image::{IGNORED, voc_colour};
 
 const IMAGES: usize = 24;
@@ -44,11 +44,8 @@ type Colour = [f32; 3];
 /// Writes a Pascal VOC tree of 24 pictures of circles, squares and triangles into `dir`, with boxes
 /// and masks. It is the same every time.
 pub fn generate(dir: &Path) -> io::Result<()> {
-    for folder in ["JPEGImages", "Annotations", "SegmentationClass"] {
-        fs::create_dir_all(dir.join(folder))?;
-    }
     let names = CLASSES.map(|(name, _)| name).join("\n");
-    fs::write(dir.join("class_names.txt"), format!("{BACKGROUND}\n{names}\n"))?;
+    write_bytes(&dir.join("class_names.txt"), format!("{BACKGROUND}\n{names}\n"))?;
     let mut random = ChaCha8Rng::seed_from_u64(2007);
     for number in 0..IMAGES {
         let scene = Scene::draw(SIZES[number % SIZES.len()], number, &mut random);
@@ -166,19 +163,17 @@ impl Scene {
         JpegEncoder::new_with_quality(&mut jpeg, 92)
             .encode(&pixels, width, height, ExtendedColorType::Rgb8)
             .map_err(io::Error::other)?;
-        fs::write(dir.join(format!("JPEGImages/{id}.jpg")), jpeg)?;
+        write_bytes(&dir.join(format!("JPEGImages/{id}.jpg")), jpeg)?;
 
-        let mut mask = png::Encoder::new(
-            File::create(dir.join(format!("SegmentationClass/{id}.png")))?,
-            width,
-            height,
-        );
+        let mut png = Vec::new();
+        let mut mask = png::Encoder::new(&mut png, width, height);
         mask.set_color(png::ColorType::Indexed);
         mask.set_compression(png::Compression::Fast);
         mask.set_palette((0..=u8::MAX).flat_map(voc_colour).collect::<Vec<_>>());
         let mut mask = mask.write_header()?;
         mask.write_image_data(&self.mask)?;
         mask.finish()?;
+        write_bytes(&dir.join(format!("SegmentationClass/{id}.png")), png)?;
 
         let mut xml = format!("<annotation>\n  <filename>{id}.jpg</filename>\n");
         xml += &format!("  <size><width>{width}</width><height>{height}</height></size>\n");
@@ -190,7 +185,7 @@ impl Scene {
             );
             xml += "</bndbox>\n  </object>\n";
         }
-        fs::write(dir.join(format!("Annotations/{id}.xml")), xml + "</annotation>\n")
+        write_bytes(&dir.join(format!("Annotations/{id}.xml")), xml + "</annotation>\n")
     }
 }
 

@@ -1,13 +1,14 @@
 //! Several datasets as one.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::classes::{Category, Classes, Matching};
 use super::ids;
 use super::purpose::Serves;
 use super::roidb::{Roidb, Task};
-use super::syntax::text::fold;
-use crate::fault::{DatasetError, Fault, FaultKind};
+use super::syntax::text::{composed, fold};
+use crate::fault::{DatasetError, Fault, FaultKind, quoted};
 
 impl Roidb {
     /// Puts roidbs one after another and merges their classes by name. The first keeps its class
@@ -41,6 +42,7 @@ impl Roidb {
                 }
                 (own, other) => own.or(other),
             };
+            joined.declares_classes |= part.declares_classes;
             joined.targets.retain(|target| part.targets.contains(target));
             let splits = [joined.split, part.split].into_iter().filter(|split| !split.is_empty());
             joined.split = splits.collect::<Vec<_>>().join("+");
@@ -79,15 +81,26 @@ impl Roidb {
         } else if others.iter().all(|other| other.classes == first.classes) {
             return Ok(());
         }
-        let mut all = Classes::default();
-        let absorb = |part: &&mut Self| {
+        let (mut all, mut is_declared, mut numbers) = (Classes::default(), false, Vec::new());
+        for part in &mut parts {
             let classes = part.classes.iter().zip(&part.category_ids);
             let own: Vec<_> = classes
                 .map(|(name, id)| Category { id: id.clone(), ..Category::named(name) })
                 .collect();
-            all.absorb(&own, Matching::Loose)
-        };
-        let numbers: Vec<_> = parts.iter().map(absorb).collect();
+            let matching = if is_declared && part.declares_classes {
+                Matching::Exact
+            } else {
+                Matching::Loose
+            };
+            let known = all.0.len();
+            let positions = all.absorb(&own, matching);
+            let mends = letter_case_mends(&own, &positions, &all.0[..known]);
+            let name = Path::new("the joined datasets");
+            part.mended
+                .extend(mends.map(|message| Fault::new(FaultKind::LetterCase, name, message)));
+            is_declared |= part.declares_classes;
+            numbers.push(positions);
+        }
         for (part, numbers) in parts.iter_mut().zip(numbers) {
             for object in part.records.iter_mut().flat_map(|record| &mut record.objects) {
                 object.class = numbers[object.class as usize] as u32;
@@ -102,6 +115,25 @@ impl Roidb {
         }
         Ok(())
     }
+}
+
+/// Says what became of each of `own` that differs only in letter case from one of `known`.
+fn letter_case_mends(
+    own: &[Category],
+    positions: &[usize],
+    known: &[Category],
+) -> impl Iterator<Item = String> {
+    let spellings: HashMap<_, _> = known.iter().map(|own| (fold(&own.name), &own.name)).collect();
+    own.iter().zip(positions).filter_map(move |(own, &position)| {
+        let (other, outcome) = match known.get(position) {
+            Some(other) => (&other.name, "one class: `map_classes` can rename one before the join"),
+            None => {
+                (*spellings.get(&fold(&own.name))?, "two classes: `map_classes` can merge them")
+            }
+        };
+        (composed(other) != composed(&own.name))
+            .then(|| format!("{} and {} are {outcome}", quoted(other), quoted(&own.name)))
+    })
 }
 
 fn refusal(what: &str) -> DatasetError {

@@ -1,13 +1,13 @@
 //! From the categories that a reader found to the classes of the roidb.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::classes::{self, Category};
 use super::formats::reading::{ClassList, Label, Reading};
 use super::roidb::{BACKGROUND, Roidb, Task};
-use super::syntax::text::fold;
-use crate::fault::{Fault, FaultKind, SourceId, quoted};
+use super::syntax::text::{composed, fold};
+use crate::fault::{Fault, FaultKind, SourceId, quoted, some_of};
 
 pub struct Numbering {
     pub categories: Vec<Category>,
@@ -20,7 +20,12 @@ pub struct Numbering {
 }
 
 /// The class of each category, and a roidb with those classes.
-pub fn number(reading: &mut Reading, list: Option<ClassList>, task: Task) -> (Numbering, Roidb) {
+pub fn number(
+    reading: &mut Reading,
+    list: Option<ClassList>,
+    task: Task,
+    dataset: &Path,
+) -> (Numbering, Roidb) {
     let categories = std::mem::take(&mut reading.categories);
     let (names, classes): (Vec<_>, Vec<_>) = match (&list, task) {
         // A mask holds the numbers themselves, so no name may merge or move.
@@ -52,6 +57,18 @@ pub fn number(reading: &mut Reading, list: Option<ClassList>, task: Task) -> (Nu
     let listed = reading.lists_background && list.is_none();
     let mut blank = Roidb::new(names, ids, task);
     blank.listed_background = categories.first().filter(|_| listed).map(|first| first.name.clone());
+    blank.declares_classes = list.as_ref().is_none_or(|list| list.is_declared);
+    let mut spellings = BTreeMap::<_, BTreeSet<_>>::new();
+    for (category, class) in categories.iter().zip(&classes) {
+        if let Some(class @ 1..) = class {
+            spellings.entry(class).or_default().insert(quoted(&composed(&category.name)));
+        }
+    }
+    for names in spellings.into_values().filter(|names| names.len() > 1) {
+        let advice = "a list of classes that has each keeps them apart";
+        let message = format!("{} are taken for one class: {advice}", some_of(names));
+        blank.mended.push(Fault::new(FaultKind::LetterCase, dataset, message));
+    }
     let list = list.map_or("the class list".into(), |list| match list.file {
         Some(file) => format!("{} (--classes gives another list)", file.display()),
         None => "the class list".into(),

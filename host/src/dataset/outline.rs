@@ -1,5 +1,7 @@
 //! The shape of an object: polygons, or a mask as runs.
 
+use std::ops::Range;
+
 use detprep_core::{Rect, Size};
 
 use crate::image::{Colours, Header};
@@ -31,7 +33,51 @@ pub(super) fn bounds(points: &[[f64; 2]]) -> Option<[f64; 4]> {
     boxes.reduce(|[x1, y1, x2, y2], [x, y, ..]| [x1.min(x), y1.min(y), x2.max(x), y2.max(y)])
 }
 
+/// The upright box around one that is turned about its centre.
+pub(super) fn around_turned(corners @ [x1, y1, x2, y2]: [f64; 4], degrees: f32) -> [f64; 4] {
+    if degrees % 180.0 == 0.0 {
+        return corners;
+    }
+    let (sin, cos) = f64::from(degrees).to_radians().sin_cos();
+    let (x, y, across, down) = (x1.midpoint(x2), y1.midpoint(y2), (x2 - x1) / 2.0, (y2 - y1) / 2.0);
+    let (dx, dy) = (across * cos.abs() + down * sin.abs(), across * sin.abs() + down * cos.abs());
+    [x - dx, y - dy, x + dx, y + dy]
+}
+
 impl Outline {
+    /// What lies in any of `parts`. Those that are masks must be whole, and of one size.
+    pub(crate) fn union(parts: Vec<Self>) -> Option<Self> {
+        let size = |part: &Self| if let Self::Runs(runs) = part { Some(runs.size) } else { None };
+        let Some(size) = parts.iter().find_map(size) else {
+            let polygons = parts.into_iter().flat_map(|part| match part {
+                Self::Polygons(polygons) => polygons,
+                Self::Runs(_) => Vec::new(),
+            });
+            return Some(polygons.collect()).filter(|all| !Vec::is_empty(all)).map(Self::Polygons);
+        };
+        let spans = parts.iter().flat_map(|part| part.spans(size));
+        Some(Self::Runs(Runs::of_spans(size, spans.collect())))
+    }
+
+    /// The pixels whose centres it covers, numbered as [`Runs`] counts them in an image of `size`.
+    fn spans(&self, size: Size) -> Vec<Range<u32>> {
+        let first_from = |at: f64, length: u32| ((at - 0.5).ceil() as u32).min(length);
+        let mut spans = Vec::new();
+        let add = |edges: &[Edge]| {
+            let mut crossings = Vec::new();
+            for &[[x1, y1], [x2, y2]] in edges {
+                for x in first_from(x1.min(x2), size.width)..first_from(x1.max(x2), size.width) {
+                    let y = y1 + (f64::from(x) + 0.5 - x1) * (y2 - y1) / (x2 - x1);
+                    crossings.push(x * size.height + first_from(y, size.height));
+                }
+            }
+            crossings.sort_unstable();
+            spans.extend(crossings.as_chunks().0.iter().map(|&[start, end]| start..end));
+        };
+        self.for_each_part(|point| point, add);
+        spans
+    }
+
     /// From each polygon's x and y values in turn. The error says why they are not that.
     pub fn of_polygons(
         polygons: impl IntoIterator<Item = impl AsRef<[f64]>>,
@@ -125,22 +171,32 @@ impl Runs {
     }
 
     /// The mask that has `bitmap`, row by row, in `rect`. What lies outside the image is cut off.
-    pub(crate) fn of_bitmap(size: Size, rect: Rect, bitmap: &[u8]) -> Self {
-        let (mut counts, mut end) = (Vec::new(), 0);
+    pub fn of_bitmap(size: Size, rect: Rect, bitmap: &[u8]) -> Self {
+        let mut spans: Vec<Range<u32>> = Vec::new();
         for x in rect.x..rect.x.saturating_add(rect.size.width).min(size.width) {
             for y in rect.y..rect.y.saturating_add(rect.size.height).min(size.height) {
-                let at = x * size.height + y;
-                match (
-                    bitmap
-                        [(y - rect.y) as usize * rect.size.width as usize + (x - rect.x) as usize],
-                    counts.last_mut(),
-                ) {
-                    (0, _) => continue,
-                    (_, Some(last)) if at == end => *last += 1,
-                    _ => counts.extend([at - end, 1]),
+                let (row, at) = ((y - rect.y) as usize, x * size.height + y);
+                let value = bitmap[row * rect.size.width as usize + (x - rect.x) as usize];
+                match spans.last_mut() {
+                    _ if value == 0 => {}
+                    Some(last) if last.end == at => last.end += 1,
+                    _ => spans.push(at..at + 1),
                 }
-                end = at + 1;
             }
+        }
+        Self::of_spans(size, spans)
+    }
+
+    /// The mask that has the pixels of any of `spans`.
+    fn of_spans(size: Size, mut spans: Vec<Range<u32>>) -> Self {
+        spans.sort_unstable_by_key(|span| span.start);
+        let (mut counts, mut end) = (Vec::new(), 0);
+        for span in spans.into_iter().filter(|span| !span.is_empty()) {
+            match counts.last_mut() {
+                Some(last) if span.start <= end => *last += span.end.saturating_sub(end),
+                _ => counts.extend([span.start - end, span.end - span.start]),
+            }
+            end = end.max(span.end);
         }
         counts.extend(Some(size.area() as u32 - end).filter(|&rest| rest > 0));
         Self { size, counts }

@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use detprep_core::Size;
+use foldhash::HashMap;
+
 use super::OpenOptions;
 use super::classes::Category;
 use super::formats::reading::{ALL, Entry, Label, Notation, Reading, Split, Stated};
@@ -11,8 +14,9 @@ use super::open::on_threads;
 use super::roidb::{Blob, Object, Outline, Roidb, Skeleton, SourceId};
 use super::select::Selection;
 use super::source::Source;
-use crate::fault::{DatasetError, FaultKind, Location};
+use crate::fault::{DatasetError, Fault, FaultKind, Location};
 use crate::file::limits;
+use crate::image::Header;
 
 static RECORDS: Format = Format { name: "records", ..UNLABELLED };
 
@@ -63,6 +67,17 @@ pub enum NewImage {
     Bytes(Blob),
 }
 
+impl NewImage {
+    /// The size of the upright image, which its masks must have.
+    pub fn size(&self) -> Result<Size, Fault> {
+        let header = match self {
+            Self::Path(path) => Header::read(path),
+            Self::Bytes(blob) => Header::of_blob(blob, Path::new("its image")),
+        };
+        header.map(Header::upright)
+    }
+}
+
 /// Images and objects that are gathered to become a [`Roidb`].
 #[derive(Default)]
 pub struct Records {
@@ -70,9 +85,9 @@ pub struct Records {
     pub skeleton: Option<Skeleton>,
     units: BoxUnits,
     entries: Vec<Entry>,
+    /// Each label with its position in `names`. The number 1 and the name "1" are different.
+    labels: HashMap<SourceId, u32>,
     names: Names,
-    /// For each of `names`, the number that it was given as.
-    numbers: Vec<Option<i64>>,
 }
 
 impl Records {
@@ -137,11 +152,10 @@ impl Records {
             } else if name.trim().is_empty() {
                 (FaultKind::Malformed, "its label is empty".into())
             } else {
-                let category = self.names.position(name.trim());
-                self.numbers.resize(
-                    self.names.all.len(),
-                    if let SourceId::Number(number) = label { Some(number) } else { None },
-                );
+                let category = *self.labels.entry(label).or_insert_with(|| {
+                    self.names.all.push(name.trim().into());
+                    self.names.all.len() as u32 - 1
+                });
                 let has_details = outline.is_some() || !keypoints.is_empty();
                 let stated = has_details.then(|| {
                     Box::new(Stated {
@@ -165,22 +179,30 @@ impl Records {
 
     /// Checks the records against their images. Of `options`, those that find files do not apply.
     pub fn finish(self, options: &OpenOptions) -> Result<Roidb, DatasetError> {
-        let Self { skeleton, entries, names, numbers, .. } = self;
+        let Self { skeleton, entries, labels, names, .. } = self;
         if entries.is_empty() {
             return Err(DatasetError::Usage("there are no records".into()));
         }
         let splits = vec![Split::new(ALL, Ok((0..entries.len()).collect()))];
         let mut reading = names.sorted(Reading { entries, splits, skeleton, ..Reading::default() });
-        let numbers: Vec<_> =
-            numbers.iter().map(|number| usize::try_from((*number)?).ok()).collect();
+        let mut numbers = vec![None; labels.len()];
+        for (label, category) in labels {
+            if let SourceId::Number(number) = label {
+                numbers[category as usize] = Some(number);
+            }
+        }
+        let position = |number: i64| usize::try_from(number).ok();
         if let Some(classes) = &options.classes {
             for (category, number) in reading.categories.iter_mut().zip(numbers) {
-                number
-                    .and_then(|number| classes.get(number))
-                    .into_iter()
-                    .for_each(|name| *category = Category::named(name));
+                let Some(number) = number else { continue };
+                // A number past the list must not pass for a class that is named like it.
+                *category = match position(number).and_then(|at| classes.get(at)) {
+                    Some(name) => Category::named(name),
+                    None => Category::named(format!("class number {number}")),
+                };
             }
-        } else if let Some(numbers) = numbers.into_iter().collect::<Option<Vec<_>>>()
+        } else if let Some(numbers) =
+            numbers.into_iter().map(|number| position(number?)).collect::<Option<Vec<_>>>()
             && let Some(last) =
                 numbers.into_iter().max().filter(|&last| last < limits::UNNAMED_CLASSES as usize)
         {

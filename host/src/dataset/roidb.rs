@@ -42,6 +42,8 @@ pub struct Roidb {
     pub skipped: Vec<Fault>,
     /// The dataset's own name for class 0, if it lists that among its numbered classes.
     pub(crate) listed_background: Option<String>,
+    /// Whether a list gives the classes. Otherwise they are the names that the labels use.
+    pub(crate) declares_classes: bool,
     pub(crate) serves: Serves,
 }
 
@@ -63,6 +65,7 @@ impl Roidb {
             targets: Vec::new(),
             skeleton: None,
             listed_background: None,
+            declares_classes: true,
             serves: Serves::Any,
         }
     }
@@ -77,7 +80,15 @@ impl Roidb {
         (self.listed_background.is_none().into(), names)
     }
 
-    /// Changes the id of each image that shares it with an earlier one, and says so about `dataset`.
+    /// The files that its images and masks are read from.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let images = self.records.iter().filter(|record| record.blob.in_memory().is_none());
+        let masks = self.records.iter().flat_map(|record| &record.mask);
+        images.map(|record| &*record.path).chain(masks.map(|mask| &*mask.path))
+    }
+
+    /// Changes the id of each image that shares it with an earlier one, or that is text among
+    /// numbers or the reverse, and says so about `dataset`.
     pub(super) fn keep_ids_apart(&mut self, dataset: &Path) {
         let repeats = ids::make_unique(self.records.iter_mut().map(|record| &mut record.id));
         // An id that is only the file's name was never the dataset's own.
@@ -90,6 +101,12 @@ impl Roidb {
         if changed > 0 {
             let message =
                 format!("{changed} images had the id of an earlier one, and have a new one");
+            self.mended.push(Fault::new(FaultKind::Renumbered, dataset, message));
+        }
+        if let changed @ 1.. = ids::make_one_kind(self.records.iter_mut().map(|own| &mut own.id)) {
+            let message = format!(
+                "the images' ids mix numbers and text, so {changed} have an id of the first one's kind"
+            );
             self.mended.push(Fault::new(FaultKind::Renumbered, dataset, message));
         }
     }
@@ -123,13 +140,16 @@ pub struct Record {
     pub details: Vec<Detail>,
     /// The segmentation mask, which [`read_mask`](Self::read_mask) reads.
     pub mask: Option<Mask>,
+    /// Whether the file holds more than the 8 bits of colour that reach a network.
+    pub(crate) has_extra_bits: bool,
 }
 
 impl Record {
     /// A record that stands for pixels from elsewhere.
     pub(crate) fn unlabelled(size: Size) -> Self {
         let (path, blob, objects, details, mask) = Default::default();
-        Self { path, blob, id: SourceId::Number(0), size, objects, details, mask }
+        let id = SourceId::Number(0);
+        Self { path, blob, id, size, objects, details, mask, has_extra_bits: false }
     }
 
     /// The outline of the object at `index`, if it has one that was read.

@@ -91,9 +91,9 @@ impl Source {
     ) -> Result<Self, DatasetError> {
         let classes = options.classes.as_deref().map(classes::checked).transpose()?;
         let list = classes
-            .map(|names| ClassList { names: names.into(), file: None })
+            .map(|names| ClassList { names: names.into(), file: None, is_declared: true })
             .or(reading.classes.take());
-        let (numbering, mut blank) = number(&mut reading, list, format.task);
+        let (numbering, mut blank) = number(&mut reading, list, format.task, path);
         let Reading { entries, splits, mended, skeleton, .. } = reading;
 
         let wanted = Wanted::new(&options.targets, options.details);
@@ -113,7 +113,8 @@ impl Source {
             );
             return Err(Fault::new(FaultKind::BadKeypoints, path, message).into());
         }
-        (blank.mended, blank.skeleton, blank.targets) = (mended, skeleton, options.targets.clone());
+        blank.mended.extend(mended);
+        (blank.skeleton, blank.targets) = (skeleton, options.targets.clone());
         let (named_split, leftovers) = Default::default();
         let rules = Rules { wanted, keypoints };
         Ok(Self {

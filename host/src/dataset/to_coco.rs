@@ -1,16 +1,18 @@
 //! A roidb as a COCO file.
 
+use std::fmt::Display;
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use detprep_core::BBox;
 use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::roidb::{Outline, Record, Roidb, SourceId, Task};
 use super::tree::around;
 use crate::fault::{Fault, FaultKind};
-use crate::file::write_whole;
+use crate::file::{spare_inputs, write_bytes, write_whole};
 
 impl Roidb {
     /// The id of each class in [`to_coco`](Self::to_coco)'s file and in results for it: the
@@ -20,13 +22,19 @@ impl Roidb {
         let numbers: Vec<_> =
             (0..ids.len() as i64).map(|class| Some(SourceId::Number(class))).collect();
         super::ids::complete(&mut ids[1..], &numbers[1..]);
-        ids.into_iter().map(|id| id.unwrap_or(SourceId::Number(0))).collect()
+        super::ids::make_one_kind(ids[1..].iter_mut().flatten());
+        let zero = match ids.get(1) {
+            Some(Some(SourceId::Text(_))) => SourceId::Text("0".into()),
+            _ => SourceId::Number(0),
+        };
+        ids.into_iter().map(|id| id.unwrap_or(zero.clone())).collect()
     }
 
     /// Writes a COCO file with the loader's ids, and with the details that were read.
     ///
     /// An image is named from the file's folder if it lies there, and else by its whole path. One
-    /// that is no file of its own is written to the folder `NAME-images` beside the file.
+    /// that is no file of its own is written to the folder `NAME-images` beside the file, where it
+    /// replaces no other.
     pub fn to_coco(&self, file: &Path) -> Result<(), Fault> {
         if self.task == Task::Segmentation {
             return Err(Fault::new(
@@ -38,6 +46,7 @@ impl Roidb {
         let failed = |error: io::Error| {
             Fault::new(FaultKind::Unreadable, file, format!("cannot be written: {error}"))
         };
+        spare_inputs(file, self.files()).map_err(failed)?;
         let folder = std::path::absolute(around(file)).map_err(failed)?;
         let name = |(position, record): (usize, &Record)| {
             let path = if record.blob.is_file() {
@@ -166,11 +175,18 @@ fn save(record: &Record, position: usize, file: &Path) -> Result<PathBuf, Fault>
     let extension = image::guess_format(&bytes).map_or("jpg", |format| format.extensions_str()[0]);
     let mut folder = file.with_extension("").into_os_string();
     folder.push("-images");
-    let path = Path::new(&folder).join(format!("{position:06}.{extension}"));
-    let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&path, bytes));
-    written
-        .map_err(|error| {
-            Fault::new(FaultKind::Unreadable, &path, format!("cannot be written: {error}"))
-        })
-        .map(|()| path)
+    // An earlier export's image may have the plain name, and a dataset may still be reading it.
+    let names = [format!("{position:06}"), format!("{position:06}-{:016x}", xxh3_64(&bytes))];
+    let failed = |path: &Path, cause: &dyn Display| {
+        Fault::new(FaultKind::Unreadable, path, format!("cannot be written: {cause}"))
+    };
+    for path in names.map(|name| Path::new(&folder).join(format!("{name}.{extension}"))) {
+        if path.symlink_metadata().is_err() {
+            write_bytes(&path, &bytes).map_err(|error| failed(&path, &error))?;
+            return Ok(path);
+        } else if path.is_file() && fs::read(&path).is_ok_and(|earlier| earlier == bytes) {
+            return Ok(path);
+        }
+    }
+    Err(failed(folder.as_ref(), &format_args!("other files have the names of image {position}")))
 }

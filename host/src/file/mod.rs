@@ -7,4 +7,4 @@ mod write;
 
 pub use blob::Blob;
 pub(crate) use read::{NOT_UTF8, open, read, read_text};
-pub use write::write_whole;
+pub use write::{spare_inputs, write_bytes, write_whole};

@@ -4,9 +4,11 @@
 
 mod jpeg;
 mod jpeg_header;
+mod levels;
 mod mask;
 mod orientation;
 mod other;
+mod tiff;
 
 use std::fs::File;
 use std::io::{BufReader, Cursor, Read, Seek};
@@ -17,6 +19,8 @@ use detprep_core::{MAX_SIDE, PixelFormat, Size};
 use crate::fault::{Fault, FaultKind};
 use crate::file::{Blob, limits};
 
+pub use levels::Levels;
+pub(crate) use levels::Range;
 pub(crate) use mask::{Coding, MaskError, mask_values};
 pub use mask::{IGNORED, Mask, voc_colour};
 pub use orientation::Orientation;
@@ -65,6 +69,8 @@ pub struct Header {
     pub stored: Size,
     /// What turns them upright.
     pub orientation: Orientation,
+    /// Whether it has alpha or 16-bit samples, which the picture may not survive without.
+    pub(crate) has_extra_bits: bool,
 }
 
 impl Header {
@@ -118,7 +124,7 @@ impl Header {
                 format!("{stored} is past the limit of {pixels} pixels, or {MAX_SIDE} a side");
             return Err(Refusal { kind: FaultKind::TooLarge, message });
         }
-        Ok(Self { stored, orientation })
+        Ok(Self { stored, orientation, has_extra_bits: false })
     }
 
     /// The size after orientation.
@@ -130,6 +136,10 @@ impl Header {
 /// Decodes one image after another into the same buffers. Keep one for each thread.
 #[derive(Debug, Default)]
 pub struct Decoder {
+    /// How 16-bit samples become bytes.
+    pub levels: Levels,
+    /// That of the last image, if it had 16-bit samples.
+    pub(crate) range: Option<Range>,
     file: Vec<u8>,
     stored: Vec<u8>,
     upright: Vec<u8>,
@@ -139,11 +149,17 @@ pub struct Decoder {
 struct Stored {
     header: Header,
     colours: Colours,
+    range: Option<Range>,
     /// Whether it is a JPEG that is whole but for its end marker.
     lacks_end: bool,
 }
 
 impl Decoder {
+    /// A decoder with these `levels`.
+    pub fn new(levels: Levels) -> Self {
+        Self { levels, ..Self::default() }
+    }
+
     /// Decodes a JPEG, PNG, BMP, WebP or TIFF file.
     pub fn read(&mut self, path: &Path) -> Result<Pixels<'_>, Fault> {
         self.read_mending(&Blob::default(), path, &mut Vec::new())
@@ -160,9 +176,10 @@ impl Decoder {
         let stored = if self.file.starts_with(jpeg_header::SIGNATURE) {
             jpeg::decode(&self.file, &mut self.stored)
         } else {
-            other::decode(Cursor::new(&self.file), &mut self.stored)
+            other::decode(Cursor::new(&self.file), self.levels, &mut self.stored)
         };
-        let Stored { header, colours, lacks_end } = stored.map_err(|why| why.of(path))?;
+        let Stored { header, colours, range, lacks_end } = stored.map_err(|why| why.of(path))?;
+        self.range = range;
         if lacks_end {
             let message = "it lacks its end marker, but none of its pixels";
             mended.push(Fault::new(FaultKind::NoEndMarker, path, message));

@@ -5,33 +5,57 @@ use std::io::{self, BufRead, Seek, SeekFrom};
 use detprep_core::Size;
 use image::{ColorType, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
-use super::{Colours, Header, Orientation, Refusal, Stored, room};
+use super::{Colours, Header, Levels, Orientation, Range, Refusal, Stored, room, tiff};
+use crate::fault::FaultKind;
 
 pub(super) fn header(file: impl BufRead + Seek) -> Result<Header, Refusal> {
     Ok(open(file)?.1)
 }
 
 /// Decodes `file` into the start of `pixels`.
-pub(super) fn decode(file: impl BufRead + Seek, pixels: &mut Vec<u8>) -> Result<Stored, Refusal> {
+pub(super) fn decode(
+    file: impl BufRead + Seek,
+    levels: Levels,
+    pixels: &mut Vec<u8>,
+) -> Result<Stored, Refusal> {
     let (decoder, header) = open(file)?;
     let colour = decoder.color_type();
-    let samples = room(pixels, decoder.total_bytes() as usize);
-    decoder.read_image(samples)?;
+    let bytes = room(pixels, decoder.total_bytes() as usize);
+    decoder.read_image(bytes)?;
 
-    // As in OpenCV, alpha is dropped without blending and 16-bit samples keep their high byte.
     let colours = if colour.has_color() { Colours::Rgb } else { Colours::Gray };
-    let (stored, kept) = (usize::from(colour.bytes_per_pixel()), colours.count());
-    if stored != kept {
-        let depth = stored / usize::from(colour.channel_count());
-        let high_byte = if cfg!(target_endian = "little") { depth - 1 } else { 0 };
+    let (channels, kept) = (usize::from(colour.channel_count()), colours.count());
+    let stored = usize::from(colour.bytes_per_pixel());
+    let depth = stored / channels;
+    // As in OpenCV, alpha is dropped without blending.
+    if colour.has_alpha() {
+        if levels != Levels::Own && is_only_in_alpha(bytes, stored, kept * depth) {
+            let message = "its picture is only in its alpha channel, which is dropped: \
+                           save it on a background";
+            return Err(Refusal { kind: FaultKind::BlankImage, message: message.into() });
+        }
         for pixel in 0..header.stored.area() as usize {
-            for channel in 0..kept {
-                samples[pixel * kept + channel] =
-                    samples[pixel * stored + channel * depth + high_byte];
+            for byte in 0..kept * depth {
+                bytes[pixel * kept * depth + byte] = bytes[pixel * stored + byte];
             }
         }
     }
-    Ok(Stored { header, colours, lacks_end: false })
+    let (count, mut range) = (header.stored.area() as usize * kept, None);
+    if depth == 2 {
+        let samples = bytes[..2 * count].as_chunks().0.iter().map(|&pair| u16::from_ne_bytes(pair));
+        range = Range::of(samples);
+        let table = levels.table(range)?;
+        for at in 0..count {
+            bytes[at] = table[usize::from(u16::from_ne_bytes([bytes[2 * at], bytes[2 * at + 1]]))];
+        }
+    }
+    Ok(Stored { header, colours, range, lacks_end: false })
+}
+
+/// Whether the pixels of `length` bytes differ, but not in their first `colour` bytes.
+fn is_only_in_alpha(bytes: &[u8], length: usize, colour: usize) -> bool {
+    let (first, pixels) = (&bytes[..length], || bytes.chunks_exact(length));
+    pixels().all(|pixel| pixel[..colour] == first[..colour]) && pixels().any(|pixel| pixel != first)
 }
 
 fn open<'a>(
@@ -39,20 +63,18 @@ fn open<'a>(
 ) -> Result<(impl ImageDecoder + 'a, Header), Refusal> {
     let start = file.fill_buf()?;
     let format = match image::guess_format(start) {
-        Ok(
-            format @ (ImageFormat::Png | ImageFormat::Bmp | ImageFormat::WebP | ImageFormat::Tiff),
-        ) => format,
+        Ok(format @ (ImageFormat::Png | ImageFormat::Bmp | ImageFormat::WebP)) => format,
+        _ if tiff::SIGNATURES.iter().any(|own| start.starts_with(own)) => ImageFormat::Tiff,
         _ if start.is_empty() => return Err(Refusal::bad("the file is empty")),
         _ => return Err(Refusal::bad("it is not a JPEG, PNG, BMP, WebP or TIFF image")),
     };
+    if format == ImageFormat::Tiff {
+        tiff::check(&mut file)?;
+        file.rewind()?;
+    }
     let late_exif = if format == ImageFormat::Png { exif_after_pixels(&mut file)? } else { None };
     let mut decoder = ImageReader::with_format(file, format).into_decoder()?;
     let (width, height) = decoder.dimensions();
-    if matches!(decoder.color_type(), ColorType::Rgb32F | ColorType::Rgba32F) {
-        return Err(Refusal::bad(
-            "its samples are floats, which have no fixed range: save it with 8 or 16 bits",
-        ));
-    }
     let orientation = match decoder.exif_metadata().unwrap_or_default().or(late_exif) {
         _ if format == ImageFormat::Tiff => {
             Orientation::from_tag(decoder.orientation()?.to_exif().into())
@@ -60,7 +82,8 @@ fn open<'a>(
         exif => exif.as_deref().map(Orientation::from_exif).unwrap_or_default(),
     };
     let header = Header::checked(Size::new(width, height), orientation)?;
-    Ok((decoder, header))
+    let has_extra_bits = !matches!(decoder.color_type(), ColorType::L8 | ColorType::Rgb8);
+    Ok((decoder, Header { has_extra_bits, ..header }))
 }
 
 /// A PNG's `eXIf` chunk near its end, which the decoder would only reach through all the pixels.

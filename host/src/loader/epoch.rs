@@ -117,6 +117,7 @@ impl Epoch {
     pub fn confirm(&mut self) {
         let mut consumed = self.progress.read();
         while let Some(step) = self.unconfirmed.pop_front() {
+            consumed.mark_used();
             consumed.ended = step.is_none();
             let Some(summary) = step else { break };
             consumed.step += 1;

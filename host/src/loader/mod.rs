@@ -2,6 +2,7 @@
 //!
 //! A batch is a pure function of the dataset, recipe, seed, epoch, step, rank and world size.
 
+mod blank;
 mod cache;
 mod epoch;
 mod options;

@@ -11,7 +11,7 @@ use crate::scene::Photo;
 /// What one thread decodes with.
 #[derive(Default)]
 pub(super) struct Darkroom {
-    decoder: Decoder,
+    pub decoder: Decoder,
     kernels: Kernels,
 }
 

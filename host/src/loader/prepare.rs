@@ -13,7 +13,7 @@ use crate::dataset::roidb::{Record, SourceId};
 use crate::error::Error;
 use crate::fault::{Fault, FaultKind};
 use crate::file::{self, limits};
-use crate::image::{Decoder, Header, Pixels};
+use crate::image::{Decoder, Header, Levels, Pixels};
 use crate::preset::{Grouping, Preset, Targets};
 use crate::render::{Commission, Failure, Labelling, Painter, Photos, Studio, Tile};
 use crate::sampler::Seed;
@@ -98,7 +98,7 @@ impl Preparer {
             placements: &placements,
         };
         let mut sketch = self.studio.lay_out(commission, None)?;
-        self.paint(sketch.tiles(), sources)?;
+        self.paint(sketch.tiles(), sources, preset.input.levels())?;
         for (at, Placement { mounted, .. }) in placements.iter().enumerate() {
             if let Source::Frame(..) = sources[at] {
                 (sketch.batch.plans[at], sketch.batch.origins[at].plan) = (*mounted, *mounted);
@@ -112,7 +112,7 @@ impl Preparer {
         })
     }
 
-    fn paint(&mut self, tiles: Vec<Tile>, sources: &[Source]) -> Result<(), Error> {
+    fn paint(&mut self, tiles: Vec<Tile>, sources: &[Source], levels: Levels) -> Result<(), Error> {
         let threads = if sources.len() > 1 {
             LoaderOptions::default_threads(NonZero::<usize>::MIN).min(sources.len())
         } else {
@@ -121,6 +121,7 @@ impl Preparer {
         let queue = Mutex::new(tiles.into_iter().zip(sources).enumerate());
         // Each thread gives its first failure, and the earliest of those is told.
         let work = |(decoder, painter): &mut (Decoder, Painter)| {
+            decoder.levels = levels;
             std::iter::from_fn(|| queue.lock().ok()?.next()).find_map(|(at, (tile, &source))| {
                 tile.paint(painter, &mut Given { source, decoder })
                     .err()

@@ -23,10 +23,10 @@ impl Schedule {
         // A batch groups the shapes that augmentation will make, not those of the photos.
         let ratio =
             |sample: Sample| match setup.augmentation().filter(|own| !own.augment.is_empty()) {
-                Some(_) => {
-                    augmented(setup, seed, sample, &[sample.record], &|record| setup.scene(record))
-                        .ratio()
-                }
+                Some(_) => augmented(setup, seed, sample, &[sample.record], &|record| {
+                    setup.scene(record, false)
+                })
+                .ratio(),
                 None => {
                     Scene::of(sample.record, &setup.roidb.records[sample.record], |_| false).ratio()
                 }
@@ -51,8 +51,8 @@ impl Schedule {
         bad: &[usize],
     ) -> Scene<'a> {
         let scene_of = |record| {
-            let scene = setup.scene(if bad.contains(&record) { sample.record } else { record });
-            Scene { fits_outlines: setup.preset.targets.has(Target::Masks), ..scene }
+            let record = if bad.contains(&record) { sample.record } else { record };
+            setup.scene(record, setup.preset.targets.has(Target::Masks))
         };
         // A batch that stands in for a lost one has no history.
         let alone = [sample.record];

@@ -85,6 +85,9 @@ impl Setup {
         (this.sampler.members, this.left_out) = this.members();
         this.sampler.repeats = this.repeats();
         this.check_members(options.skip_bad)?;
+        let members = this.sampler.members.iter().map(|&record| &this.roidb.records[record]);
+        let levels = this.preset.input.levels();
+        super::blank::check(members, levels, options.skip_bad, options.thread_count())?;
         this.roidb
             .serves
             .admit(if train { Purpose::Train } else { Purpose::Eval }, &this.roidb.split)?;
@@ -97,9 +100,9 @@ impl Setup {
     }
 
     /// A record before any step, with the objects that the recipe takes.
-    pub fn scene(&self, record: usize) -> Scene<'_> {
+    pub fn scene(&self, record: usize, fits_outlines: bool) -> Scene<'_> {
         let scene = Scene::of(record, &self.roidb.records[record], |object| self.takes(object));
-        let input = &self.preset.input;
+        let (scene, input) = (Scene { fits_outlines, ..scene }, &self.preset.input);
         let Some(region) = input.region().filter(|_| self.cuts_to_region) else { return scene };
         let Rect { x, y, size } = input.turn.rect(region, input.turn.size(scene.size));
         scene.moved(Affine::shift(-f64::from(x), -f64::from(y)), size)

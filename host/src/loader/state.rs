@@ -35,8 +35,18 @@ pub struct State {
 
 impl Loader {
     /// The place after the last batch that the consumer took.
-    pub fn state(&self) -> State {
-        let (epoch, step) = self.position.place();
+    ///
+    /// It is an error while a second iterator has taken batches and the first is still open, until
+    /// the first goes on or is dropped. Either of them could be the training loop.
+    pub fn state(&self) -> Result<State, Error> {
+        let message = "two iterators over this loader have taken batches, so its state could be \
+                       that of either: take the state before the inner loop, use a second loader \
+                       for that, or drop the iterator that is no longer used";
+        let (epoch, step) = self.position.place().ok_or_else(|| Error::Usage(message.into()))?;
+        Ok(self.state_at(epoch, step))
+    }
+
+    fn state_at(&self, epoch: u64, step: usize) -> State {
         State {
             version: VERSION,
             epoch,
@@ -57,7 +67,7 @@ impl Loader {
     ///
     /// The dataset and recipe must be the same. In mid-epoch, so must the world size.
     pub fn resume(&mut self, state: &State) -> Result<(), Error> {
-        let own = self.state();
+        let own = self.state_at(0, 0);
         let refuse = |why: String| Err(Error::Usage(format!("cannot resume: the state {why}")));
         if state.version != VERSION {
             return refuse(format!(

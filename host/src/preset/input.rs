@@ -8,6 +8,7 @@ use super::{
     Augmentation, ElementType, Input, PadTo, Padding, Preset, ResizeRule, Steps, TrainResize,
 };
 use crate::dataset::OpenOptions;
+use crate::image::Levels;
 
 /// What the sides of a batch that draws a scale are multiples of: the stride of most detectors.
 const STRIDE: f64 = 32.0;
@@ -83,6 +84,11 @@ impl Input {
 
     fn longest_short_side(&self) -> u32 {
         self.short_side.0.iter().copied().max().unwrap_or(0)
+    }
+
+    /// How its images' 16-bit samples become bytes.
+    pub fn levels(&self) -> Levels {
+        self.levels.0.map_or(Levels::HighByte, Levels::Between)
     }
 
     pub(crate) fn camera_format(&self) -> Option<PixelFormat> {

@@ -89,6 +89,8 @@ keys! {
         grid: Grid = Grid::Scale;
         /// "bilinear" (floats), "bilinear-u8" (OpenCV's on bytes) or "antialiased" (Pillow's).
         filter: Filter = Filter::Bilinear;
+        /// The 16-bit values that become 0 and 255, as `[low, high]`, or "none" for the high byte.
+        levels: OrNone<[u16; 2]> = OrNone(None);
         /// "bgr", "rgb" or "gray".
         channels: Channels = Channels::Bgr;
         /// Subtracted from levels of 0 to 255: one number, or one for each channel in order.

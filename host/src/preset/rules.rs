@@ -79,6 +79,8 @@ impl Input {
             require(values.len() == 1 || values.len() == channels, key, expected)?;
         }
         require(!self.short_side.0.is_empty(), "short_side", "the list is empty")?;
+        let ascend = self.levels.0.is_none_or(|[low, high]| low < high);
+        require(ascend, "levels", "expected [low, high], with the lower first")?;
         let batch_sizes = 1..=MAX_BATCH_SIZE;
         require(
             batch_sizes.contains(&self.batch_size),

@@ -10,7 +10,7 @@ use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::{Circle, PrimitiveStyle, PrimitiveStyleBuilder, Rectangle};
 use image::{ImageEncoder, RgbImage, codecs::png::PngEncoder, imageops};
 
-use crate::image::{IGNORED, mask_values};
+use crate::image::{Decoder, IGNORED, Levels, mask_values};
 use crate::preset::{ResizeRule, Target};
 use crate::{Batch, Error, Loader, LoaderOptions, Preset, Roidb};
 use canvas::{Canvas, LINE_HEIGHT};
@@ -98,6 +98,11 @@ impl Sheet {
         (preset.input.resize, preset.input.boxes, preset.input.filter) =
             (ResizeRule::Fit, BoxFormat::Corners, Filter::Antialiased);
         (preset.targets.crowd, preset.targets.targets) = (true, one.targets.clone());
+        // Without a recipe, a picture that the high byte would make flat is shown in its own range.
+        let mut decoder = Decoder::new(Levels::Own);
+        one.records[0].read(&mut decoder)?;
+        preset.input.levels.0 =
+            decoder.range.filter(|range| range.is_flat()).map(|range| [range.low, range.high]);
         let options = LoaderOptions {
             train: false,
             threads: Some(1),

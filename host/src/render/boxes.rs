@@ -4,9 +4,10 @@ use detprep_core::BBox;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
+use super::tile::content_of;
 use crate::batch::{Loss, LostBox};
 use crate::collate::Placement;
-use crate::scene::{Convex, Photo, Scene};
+use crate::scene::{Affine, Convex, Photo, Scene};
 
 /// What the recipe and the dataset together settle about the labels.
 #[derive(Default)]
@@ -46,11 +47,16 @@ pub fn keep<'a>(
     if let Some(random) = shuffle {
         objects.shuffle(random);
     }
+    let plan = &placement.plan;
+    let is_cropped = plan.content().size != plan.resized() || plan.recipe().region.is_some();
+    let view = (is_cropped && scene.fits_outlines)
+        .then(|| content_of(plan).mapped(Affine::of(plan).inverse()));
     let mut kept = Vec::new();
     for (photo, clip, placed) in objects {
-        let ([x1, y1, x2, y2], object) =
-            (placed.bbox.map(|at| at as f32), &photo.record.objects[placed.index]);
-        let cause = match placement.place(BBox::new(x1, y1, x2, y2)) {
+        let fitted = view.as_ref().map_or(Some(*placed), |view| placed.fitted(view, photo, clip));
+        let [x1, y1, x2, y2] = fitted.unwrap_or(*placed).bbox.map(|at| at as f32);
+        let object = &photo.record.objects[placed.index];
+        let cause = match fitted.and_then(|_| placement.place(BBox::new(x1, y1, x2, y2))) {
             None if x2 - x1 <= 1.0 || y2 - y1 <= 1.0 => Loss::Thin,
             None => Loss::Cropped,
             Some(_) if Some(kept.len()) == labelling.box_slots => Loss::NoSlot,

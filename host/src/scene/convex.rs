@@ -34,7 +34,26 @@ impl Convex {
 
     /// The part that is on a canvas of `size`.
     pub fn within(self, size: Size) -> Self {
-        Self::of(size).sides().fold(self, |kept, side| {
+        self.inside(Self::of(size).sides())
+    }
+
+    /// The part that `other` covers too.
+    pub fn meeting(self, other: &Self) -> Self {
+        self.inside(other.sides())
+    }
+
+    /// The part that is at least `margin` from every side.
+    pub fn shrunk(&self, margin: f64) -> Self {
+        self.clone().inside(self.sides().map(|side @ [from, to]| {
+            let [across, down] = [to[0] - from[0], to[1] - from[1]];
+            let share = margin / (across * across + down * down).sqrt();
+            side.map(|[x, y]| [x - down * share, y + across * share])
+        }))
+    }
+
+    /// The part that is on the inner side of all `sides`.
+    fn inside(self, sides: impl Iterator<Item = [Point; 2]>) -> Self {
+        sides.fold(self, |kept, side| {
             let cut = kept.sides().filter_map(|own| cut(own, side));
             let mut corners: Vec<_> = cut.flatten().collect();
             let is_same = |a: &Point, b: &Point| (a[0] - b[0]).abs() + (a[1] - b[1]).abs() < SLACK;

@@ -7,6 +7,9 @@ use super::affine::{Affine, Point, bounds};
 use super::convex::{Convex, crossing};
 use crate::dataset::roidb::Outline;
 
+/// How far inside a cut a part of an object must reach to be in view, in pixels.
+const MARGIN: f64 = 0.01;
+
 /// One of a photo's objects, on the scene's canvas.
 #[derive(Clone, Copy, Debug)]
 pub struct Placed {
@@ -33,6 +36,22 @@ impl Placed {
         width * height / (whole[0] * whole[1] * photo.map.determinant().abs())
     }
 
+    /// The same object where only `view` of the canvas stays, if any of its outline does. `clip`
+    /// is the part that `photo` covers.
+    pub fn fitted(self, view: &Convex, photo: &Photo, clip: &Convex) -> Option<Self> {
+        let [x1, y1, x2, y2] = self.bbox;
+        let is_cut = !(view.contains([x1, y1]) && view.contains([x2, y2]));
+        let Some(outline) = photo.record.outline(self.index).filter(|_| is_cut) else {
+            return Some(self);
+        };
+        let bbox = visible_bounds(outline, photo.map, &clip.clone().meeting(view));
+        Some(Self { bbox, ..self }).filter(Self::has_area)
+    }
+
+    fn has_area(&self) -> bool {
+        self.size().iter().all(|&side| side > 1e-6)
+    }
+
     /// Follows `map` onto a canvas of `size`, where `photo` and its `clip` already are. Says
     /// whether any of the object is left.
     pub(super) fn follow(
@@ -50,27 +69,44 @@ impl Placed {
             .record
             .outline(self.index)
             .filter(|_| fits_outline && (is_cut || !map.keeps_axes()));
-        let has_area = |object: &Self| object.size().iter().all(|&side| side > 1e-6);
-        if let Some(outline) = outline.filter(|_| has_area(self)) {
+        if let Some(outline) = outline.filter(|_| self.has_area()) {
             self.bbox = visible_bounds(outline, photo.map, clip);
         }
-        has_area(self) && !clip.corners().is_empty()
+        self.has_area() && !clip.corners().is_empty()
     }
 }
 
-/// The box around what `clip` leaves of a mapped outline.
+/// The box around what `clip` leaves of a mapped outline. With nothing left, it is reversed.
+///
+/// An edge that lies on a side of the clip may belong to a part outside it, or fall outside by
+/// rounding. So a slightly smaller clip decides what is in view, and the exact one refines that.
 fn visible_bounds(outline: &Outline, map: Affine, clip: &Convex) -> [f64; 4] {
-    let mut points = Vec::new();
+    let smaller = clip.shrunk(MARGIN);
+    let (mut sure, mut exact) = (Vec::new(), Vec::new());
     outline.for_each_part(
         |point| map.apply(point),
         |edges| {
-            points.extend(edges.iter().filter_map(|&edge| clip.cut(edge)).flatten());
+            for &edge in edges {
+                let Some(inner) = smaller.cut(edge) else { continue };
+                sure.extend(inner);
+                exact.extend(if inner == edge { edge } else { clip.cut(edge).unwrap_or(inner) });
+            }
             let is_inside = |&&[x, y]: &&Point| {
                 edges.iter().filter(|&&edge| crossing(edge, y).is_some_and(|at| at > x)).count() % 2
                     == 1
             };
-            points.extend(clip.corners().iter().filter(is_inside));
+            for &corner in smaller.corners().iter().filter(is_inside) {
+                let distance =
+                    |other: &&Point| (other[0] - corner[0]).abs() + (other[1] - corner[1]).abs();
+                sure.push(corner);
+                exact.extend(
+                    clip.corners().iter().min_by(|a, b| distance(a).total_cmp(&distance(b))),
+                );
+            }
         },
     );
-    bounds(points)
+    let (sure, exact) = (bounds(sure), bounds(exact));
+    std::array::from_fn(|side| {
+        if (exact[side] - sure[side]).abs() < 0.5 { exact[side] } else { sure[side] }
+    })
 }

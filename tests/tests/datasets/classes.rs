@@ -31,8 +31,10 @@ fn vocs_own_names_take_its_numbers_and_others_are_sorted() {
 #[test]
 fn spellings_of_a_name_are_one_class() {
     let tree = named(&["Café", " café ", "Café", "CAFE\u{301}"]);
-    assert_eq!(tree.open().classes, [BACKGROUND, "Café"]);
-    assert_eq!(numbers(&tree.classes(&["tea", "CAFÉ"])), [2; 4]);
+    assert_eq!(tree.mends(&[LetterCase]).classes, [BACKGROUND, "Café"]);
+    let roidb = tree.classes(&["tea", "CAFÉ"]).mends(&[LetterCase]);
+    assert!(roidb.records[0].objects.iter().map(|object| object.class).eq([2; 4]));
+    assert_eq!(numbers(&named(&["Café", "Cafe\u{301}"])), [1; 2]);
 }
 
 #[test]
@@ -110,7 +112,8 @@ fn datasets_join_by_name() {
         .file("two/classes.txt", "ant\nemu")
         .file("masks/a.png", mask(1))
         .at("one+two");
-    assert_eq!(tree.open().classes, [BACKGROUND, "Emu", "ant"]);
-    assert_eq!(numbers(&tree), [1, 2, 1]);
+    let roidb = tree.mends(&[LetterCase]);
+    assert_eq!(roidb.classes, [BACKGROUND, "Emu", "ant"]);
+    assert_eq!(labels(&roidb), ["Emu", "ant", "Emu"].map(|name| (name, BOX)));
     tree.at("one+masks").asks(&["cannot join"]);
 }

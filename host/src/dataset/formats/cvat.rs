@@ -66,7 +66,11 @@ fn read(site: &Site, found: &[FileId], request: Request) -> Result<Reading, Faul
     if declared.all.is_empty() {
         return names.declare(site, reading, request);
     }
-    let classes = Some(ClassList { names: declared.all, file: Some(site.files.path(found[0])) });
+    let classes = Some(ClassList {
+        names: declared.all,
+        file: Some(site.files.path(found[0])),
+        is_declared: true,
+    });
     Ok(Reading { categories: names.all.iter().map(Category::named).collect(), classes, ..reading })
 }
 
@@ -126,7 +130,7 @@ fn drawn(element: &Element, names: &mut Names, size: Option<Size>) -> Result<Dra
                 Rect { x: x as u32, y: y as u32, size: Size::new(width as u32, height as u32) };
             Shape::mask(
                 [x, y, x + width, y + height],
-                size.map(|size| runs(size, rect, &list("rle")?)).transpose()?,
+                size.map(|size| runs(size, rect, &list("rle").map_err(|(_, why)| why)?)),
             )
         }
         kind => return Ok(Drawn::Other(format!("it is a <{kind}> of {}", quoted(label)))),
@@ -140,13 +144,10 @@ fn drawn(element: &Element, names: &mut Names, size: Option<Size>) -> Result<Dra
 }
 
 /// CVAT counts the pixels off and on the object along the rows of its box.
-fn runs(size: Size, rect: Rect, counts: &[f64]) -> Result<Runs, Problem> {
+fn runs(size: Size, rect: Rect, counts: &[f64]) -> Result<Runs, String> {
     let total = counts.iter().map(|&count| u64::from(count as u32)).sum::<u64>();
     if total != rect.size.area() || total.max(size.area()) > limits::IMAGE_PIXELS {
-        return Err((
-            FaultKind::BadOutline,
-            format!("its runs do not add up to its {} box", rect.size),
-        ));
+        return Err(format!("its runs do not add up to its {} box", rect.size));
     }
     let run = |(&count, value)| std::iter::repeat_n(value, count as usize);
     let bitmap: Vec<u8> = counts.iter().zip([0, 1].into_iter().cycle()).flat_map(run).collect();

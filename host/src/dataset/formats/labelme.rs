@@ -20,7 +20,7 @@ use crate::dataset::syntax::text;
 use crate::dataset::tree::{FileId, Named, Site, around, split_extension};
 use crate::fault::{Fault, FaultKind, Problem, SourceId, quoted};
 use crate::file::{Blob, limits};
-use crate::image::{Decoder, Header};
+use crate::image::{Decoder, Header, Levels};
 
 pub static FORMAT: Format = Format {
     name: "labelme",
@@ -203,10 +203,7 @@ impl StatedShape {
             ("mask", &[x1, y1, x2, y2]) => {
                 let runs =
                     size.map(|size| runs(&self.mask.text().unwrap_or_default(), [x1, y1], size));
-                Shape::mask(
-                    [x1.floor(), y1.floor(), x2.floor() + 1.0, y2.floor() + 1.0],
-                    runs.transpose()?,
-                )
+                Shape::mask([x1.floor(), y1.floor(), x2.floor() + 1.0, y2.floor() + 1.0], runs)
             }
             _ => {
                 return Err((
@@ -227,10 +224,10 @@ impl StatedShape {
     }
 }
 
-fn runs(png: &str, [x, y]: [f64; 2], size: Size) -> Result<Runs, Problem> {
-    let bad = |message| (FaultKind::BadOutline, format!("its mask cannot be read: {message}"));
+fn runs(png: &str, [x, y]: [f64; 2], size: Size) -> Result<Runs, String> {
+    let bad = |message| format!("its mask cannot be read: {message}");
     let (blob, mut decoder) =
-        (Blob::memory(from_base64(letters(png)).map_err(bad)?), Decoder::default());
+        (Blob::memory(from_base64(letters(png)).map_err(bad)?), Decoder::new(Levels::Own));
     let pixels = decoder
         .read_mending(&blob, Path::new(""), &mut Vec::new())
         .map_err(|fault| bad(fault.message))?;

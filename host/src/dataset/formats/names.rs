@@ -61,8 +61,11 @@ impl Names {
                     .iter_mut()
                     .for_each(|own| own.is_background |= own.name == list.names[0]);
             }
-            reading.classes =
-                Some(ClassList { names: list.objects().into(), file: Some(list.path) });
+            reading.classes = Some(ClassList {
+                names: list.objects().into(),
+                file: Some(list.path),
+                is_declared: true,
+            });
         }
         Ok(reading)
     }
@@ -84,6 +87,10 @@ impl Names {
         used.dedup_by_key(|(name, _)| fold(name));
         let names = used.into_iter().map(|(name, _)| name.clone()).collect();
         let categories = self.all.iter().map(Category::named).collect();
-        Reading { categories, classes: Some(ClassList { names, file: None }), ..reading }
+        Reading {
+            categories,
+            classes: Some(ClassList { names, file: None, is_declared: false }),
+            ..reading
+        }
     }
 }

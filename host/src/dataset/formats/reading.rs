@@ -40,6 +40,8 @@ pub struct ClassList {
     pub names: Vec<String>,
     /// The file that declares it.
     pub file: Option<PathBuf>,
+    /// Whether a file or the user gave it. Otherwise it has the names that the labels use.
+    pub is_declared: bool,
 }
 
 /// Some of a dataset's entries, under a name.

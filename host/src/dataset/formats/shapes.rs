@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::reading::{Entry, Label, Notation, Stated};
 use crate::dataset::detail::Wanted;
-use crate::dataset::outline::{Outline, Runs, bounds};
+use crate::dataset::outline::{Outline, Runs, around_turned, bounds};
 use crate::fault::{FaultKind, Location, Problem};
 use crate::file::limits;
 
@@ -18,7 +18,8 @@ pub struct Shape {
     pub corners: [f64; 4],
     pub turn: f32,
     pub is_box: bool,
-    pub outline: Option<Outline>,
+    /// Those of its parts, or why one cannot be read.
+    pub outlines: Vec<Result<Outline, String>>,
 }
 
 /// What a tool's shape is to a detector.
@@ -37,14 +38,14 @@ impl Shape {
             corners: bounds(values.as_chunks().0).unwrap_or_default(),
             turn: 0.0,
             is_box: true,
-            outline: None,
+            outlines: Vec::new(),
         }
     }
 
     pub fn polygon(values: &[f64]) -> Result<Self, Problem> {
         let outline =
             Outline::of_polygons([values]).map_err(|message| (FaultKind::Malformed, message))?;
-        Ok(Self { is_box: false, outline: Some(outline), ..Self::rectangle(values) })
+        Ok(Self { is_box: false, outlines: vec![Ok(outline)], ..Self::rectangle(values) })
     }
 
     pub fn ellipse(
@@ -63,31 +64,22 @@ impl Shape {
         Ok(Self { corners: [x - dx, y - dy, x + dx, y + dy], ..Self::polygon(&values)? })
     }
 
-    pub fn mask(corners: [f64; 4], runs: Option<Runs>) -> Self {
-        Self { is_box: false, outline: runs.map(Outline::Runs), ..Self::rectangle(&corners) }
+    pub fn mask(corners: [f64; 4], runs: Option<Result<Runs, String>>) -> Self {
+        let outlines = runs.into_iter().map(|runs| runs.map(Outline::Runs)).collect();
+        Self { is_box: false, outlines, ..Self::rectangle(&corners) }
     }
 
-    /// Takes in another part of the same object, unless the two cannot be one.
-    fn absorb(&mut self, other: &mut Self) -> bool {
-        let has_runs = |shape: &Self| matches!(shape.outline, Some(Outline::Runs(_)));
-        let are_outlines = !self.is_box && !other.is_box;
-        if self.is_box && other.is_box
-            || self.turn != 0.0
-            || other.turn != 0.0
-            || are_outlines && (has_runs(self) || has_runs(other))
-        {
-            return false;
+    /// Takes in another part of the same object.
+    fn absorb(&mut self, other: Self) {
+        let corners = [&*self, &other].map(|part| around_turned(part.corners, part.turn));
+        (self.corners, self.turn) = (Self::rectangle(corners.as_flattened()).corners, 0.0);
+        // Beside an outline, a rectangle is the object's box and no part of its shape.
+        match (self.is_box, other.is_box) {
+            (true, false) => self.outlines = other.outlines,
+            (false, true) => {}
+            _ => self.outlines.extend(other.outlines),
         }
-        self.corners = Self::rectangle(&[self.corners, other.corners].concat()).corners;
-        match (&mut self.outline, other.outline.take()) {
-            (Some(Outline::Polygons(own)), Some(Outline::Polygons(more))) if are_outlines => {
-                own.extend(more)
-            }
-            (own, outline) if self.is_box => *own = outline,
-            _ => {}
-        }
-        self.is_box = false;
-        true
+        self.is_box &= other.is_box;
     }
 }
 
@@ -105,11 +97,9 @@ pub fn add(
                     .group
                     .take()
                     .map(|group| *groups.entry((group, shape.category)).or_insert(objects.len()));
-                if !first
-                    .and_then(|first| objects.get_mut(first))
-                    .is_some_and(|(_, first)| first.absorb(&mut shape))
-                {
-                    objects.push((number, shape));
+                match first.and_then(|first| objects.get_mut(first)) {
+                    Some((_, first)) => first.absorb(shape),
+                    None => objects.push((number, shape)),
                 }
                 continue;
             }
@@ -120,14 +110,14 @@ pub fn add(
         let list = if stops { &mut entry.faults } else { &mut entry.mended };
         list.extend((list.len() < limits::FAULTS_OF_AN_IMAGE).then_some(fault));
     }
-    entry.labels.extend(objects.into_iter().map(|(number, shape)| {
-        Label {
-            is_polygon: !shape.is_box,
-            turn: shape.turn,
-            stated: wanted
-                .any()
-                .then(|| Box::new(Stated { outline: shape.outline.map(Ok), ..Stated::default() })),
-            ..Label::new(Location::Object(number), shape.corners, Notation::Corners, shape.category)
-        }
+    entry.labels.extend(objects.into_iter().map(|(number, shape)| Label {
+        is_polygon: !shape.is_box,
+        turn: shape.turn,
+        stated: wanted.any().then(|| {
+            let parts = shape.outlines.into_iter().collect::<Result<_, _>>();
+            let outline = parts.map(Outline::union).transpose();
+            Box::new(Stated { outline, ..Stated::default() })
+        }),
+        ..Label::new(Location::Object(number), shape.corners, Notation::Corners, shape.category)
     }));
 }

@@ -53,6 +53,11 @@ pub fn fold(name: &str) -> String {
     if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_lowercase().nfc().collect() }
 }
 
+/// A name with its accents composed in one way, since systems differ in that.
+pub fn composed(name: &str) -> String {
+    name.nfc().collect()
+}
+
 /// A finite number.
 pub fn number(text: &str) -> Option<f64> {
     text.trim().parse().ok().filter(|number: &f64| number.is_finite())

@@ -42,7 +42,7 @@ pub fn place(
     let is_required = rules.wanted.outlines == Need::Required;
     match outline
         .filter(|_| rules.wanted.has_outlines())
-        .map(|stated| sound_outline(stated?, frame, upright))
+        .map(|stated| sound_outline(stated?, bbox, frame, upright))
     {
         Some(Ok((outline, dropped))) => {
             let stray = stray_outline(&outline, dropped, bbox, frame);
@@ -97,6 +97,7 @@ pub fn place(
 /// The upright outline, and how many of its polygons had too few points to stay.
 fn sound_outline(
     outline: Outline,
+    bbox: BBox,
     frame: Header,
     upright: impl Fn([f32; 2]) -> [f32; 2],
 ) -> Result<(Outline, usize), String> {
@@ -108,6 +109,10 @@ fn sound_outline(
             // Far larger numbers would overflow on their way through the maps.
             if !polygons.iter().flatten().flatten().all(|at| at.abs() < 1e9) {
                 return Err("its polygon has a value that is no coordinate".into());
+            }
+            let largest = polygons.iter().flatten().flatten().copied().reduce(f32::max);
+            if largest.is_some_and(|at| at <= 1.0) && bbox.x2.max(bbox.y2) > 2.0 {
+                return Err("its polygon is within 0 to 1, and its box is in pixels".into());
             }
             let dropped = stated - polygons.len();
             Ok((Outline::Polygons(polygons), dropped))

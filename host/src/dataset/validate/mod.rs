@@ -8,6 +8,7 @@ use detprep_core::{BBox, Size};
 
 use super::formats::reading::{Entry, Label, Notation, Recorded};
 use super::numbering::Numbering;
+use super::outline::around_turned;
 use super::roidb::{Object, Record};
 use crate::fault::{Fault, FaultKind, Problem, quoted};
 use crate::file::limits;
@@ -28,6 +29,7 @@ pub struct Verdict {
 pub fn validate(mut entry: Entry, numbering: &Numbering, rules: Rules) -> Verdict {
     let header = |path| entry.header.map_or_else(|| Header::of_blob(&entry.blob, path), Ok);
     let header = entry.image.as_deref().map(header).transpose();
+    let has_extra_bits = matches!(header, Ok(Some(Header { has_extra_bits: true, .. })));
     let frame =
         header.and_then(|header| header.map(|header| frame(&mut entry, header)).transpose());
     let frame = frame.unwrap_or_else(|fault| {
@@ -84,6 +86,7 @@ pub fn validate(mut entry: Entry, numbering: &Numbering, rules: Rules) -> Verdic
             objects,
             details,
             mask,
+            has_extra_bits,
         }
     });
     Verdict { record, faults: entry.faults, mended: entry.mended }
@@ -91,7 +94,8 @@ pub fn validate(mut entry: Entry, numbering: &Numbering, rules: Rules) -> Verdic
 
 /// The pixels that the labels were drawn on, and what turns those into the upright image.
 fn frame(entry: &mut Entry, image: Header) -> Result<Header, Fault> {
-    let upright = |stored| Header { stored, orientation: Orientation::UPRIGHT };
+    let upright =
+        |stored| Header { stored, orientation: Orientation::UPRIGHT, has_extra_bits: false };
     let size = image.upright();
     let drawn_on = match entry.recorded {
         Recorded::Never => upright(size),
@@ -106,7 +110,7 @@ fn frame(entry: &mut Entry, image: Header) -> Result<Header, Fault> {
     if drawn_on.upright() == size {
         return Ok(drawn_on);
     }
-    if drawn_on == upright(image.stored) {
+    if (drawn_on.stored, drawn_on.orientation) == (image.stored, Orientation::UPRIGHT) {
         let message =
             format!("drawn on {} pixels, which the EXIF tag turns to {size}", image.stored);
         entry.mended.push(entry.fault(FaultKind::RotatedLabels, message));
@@ -190,17 +194,6 @@ fn corners(label: &Label, size: Size) -> [f64; 4] {
             [(x - dx) * across, (y - dy) * down, (x + dx) * across, (y + dy) * down]
         }
     }
-}
-
-/// The upright box around one that is turned about its centre.
-fn around_turned(corners @ [x1, y1, x2, y2]: [f64; 4], degrees: f32) -> [f64; 4] {
-    if degrees % 180.0 == 0.0 {
-        return corners;
-    }
-    let (sin, cos) = f64::from(degrees).to_radians().sin_cos();
-    let (x, y, across, down) = (x1.midpoint(x2), y1.midpoint(y2), (x2 - x1) / 2.0, (y2 - y1) / 2.0);
-    let (dx, dy) = (across * cos.abs() + down * sin.abs(), across * sin.abs() + down * cos.abs());
-    [x - dx, y - dy, x + dx, y + dy]
 }
 
 /// The fault of a split whose boxes should be in pixels, and are all within 0 to 1.

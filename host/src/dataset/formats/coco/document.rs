@@ -50,6 +50,11 @@ pub struct Annotation {
     ignore: Scalar,
     /// CVAT's, in degrees.
     rotation: Scalar,
+    /// Whether it has CVAT's `attributes`, and whether those call it a crowd.
+    has_attributes: bool,
+    is_crowd: Scalar,
+    /// Whether its `segmentation` is a run-length mask.
+    has_runs: bool,
 }
 
 impl Document {
@@ -157,6 +162,7 @@ impl Annotation {
         let (mut this, mut segmentation) = (Self::default(), &b"null"[..]);
         let (mut stated, mut area) = (Stated::default(), Scalar::Null);
         fields(json, |key, json| {
+            this.has_runs |= key == b"segmentation" && json.peek()? == Peek::Object;
             let field = match key {
                 b"id" => &mut this.id,
                 b"image_id" => &mut this.image_id,
@@ -179,7 +185,11 @@ impl Annotation {
                 }
                 b"bbox" if json.peek()? != Peek::Null => return this.add_to_bbox(json),
                 b"attributes" if json.peek()? == Peek::Object => {
+                    this.has_attributes = true;
                     return fields(json, |key, json| match key {
+                        b"is_crowd" | b"iscrowd" => {
+                            Scalar::read(json).map(|value| this.is_crowd = value)
+                        }
                         b"rotation" => Scalar::read(json).map(|value| this.rotation = value),
                         _ => json.next_skip(),
                     });
@@ -219,6 +229,13 @@ impl Annotation {
         Ok(())
     }
 
+    /// CVAT writes `iscrowd = 1` for every mask that was drawn with the brush, because COCO keeps
+    /// run-length masks for crowds.
+    pub fn is_brush_mask(&self) -> bool {
+        let is_set = |value: &Scalar| value.flag() == Some(true);
+        self.has_runs && self.has_attributes && is_set(&self.iscrowd) && !is_set(&self.is_crowd)
+    }
+
     pub fn is_of_an_object(&self) -> bool {
         self.bbox.1 > 0 || self.category_id != Scalar::Null
     }
@@ -250,7 +267,8 @@ impl Annotation {
             })?,
         };
         Ok(Label {
-            crowd: flag("iscrowd", &self.iscrowd)? | flag("ignore", &self.ignore)?,
+            crowd: (flag("iscrowd", &self.iscrowd)? && !self.is_brush_mask())
+                | flag("ignore", &self.ignore)?,
             difficult: self.difficult.flag().unwrap_or(false),
             is_polygon: self.around_outline.is_some(),
             stated: self.stated.take(),

@@ -53,6 +53,7 @@ pub struct Gatherer {
     /// How many of them are of an object, and how many images and annotations have faults.
     objects: usize,
     faults: usize,
+    brush_masks: usize,
     /// Labels that are not in `annotations` yet, with their image ids.
     pending: Vec<(Option<SourceId>, Label)>,
 }
@@ -68,6 +69,7 @@ impl Gatherer {
             annotations_read: 0,
             objects: 0,
             faults: 0,
+            brush_masks: 0,
             pending: Vec::new(),
         }
     }
@@ -98,6 +100,7 @@ impl Gatherer {
     pub fn add_annotation(&mut self, mut annotation: Annotation) -> Result<(), Fault> {
         self.annotations_read += 1;
         self.objects += usize::from(annotation.is_of_an_object());
+        self.brush_masks += usize::from(annotation.is_brush_mask());
         let location = annotation
             .id
             .id()
@@ -195,6 +198,14 @@ impl Gatherer {
         let entries = self.images.into_iter().map(complete).collect();
 
         let mut mended = Vec::new();
+        if self.brush_masks > 0 {
+            let message = format!(
+                "{} masks have iscrowd = 1, as CVAT writes for all masks, and count as objects; \
+                 \"is_crowd\": true among the attributes marks a real crowd",
+                self.brush_masks
+            );
+            mended.push(Fault::new(FaultKind::BrushMasks, &self.file, message));
+        }
         for (id, Annotations { labels, faults }) in
             self.image_slots.ids().iter().zip(self.annotations)
         {

@@ -39,6 +39,7 @@ pub fn declare(site: &Site, boxes: &[FileId], reading: &mut Reading) -> Result<(
             *list = ClassList {
                 names: numbered.into_iter().map(|(_, name)| name).collect(),
                 file: Some(path),
+                is_declared: true,
             };
         } else if list.names.iter().all(|code| code.starts_with('/')) {
             let mut uses = HashMap::<_, usize>::default();

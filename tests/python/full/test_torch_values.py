@@ -1,0 +1,35 @@
+"""Real tensors, tables and Arrow arrays mean what their lists do."""
+
+import numpy as np
+import pandas
+import pyarrow
+import pytest
+import torch
+from torchvision import tv_tensors
+
+import detprep
+from support import as_it_is, noise, painted, png
+
+IMAGE = png(noise(40, 30))
+
+
+@pytest.mark.parametrize("kind", [torch.tensor, pandas.Series, pyarrow.array])
+@pytest.mark.parametrize("chosen", [[False, False, True, True], [2, 3]])
+def test_a_subset(kind, chosen):
+    assert [own.id for own in painted(4).subset(kind(chosen))] == [2, 3]
+
+
+def test_torchvisions_targets():
+    masks = torch.zeros(1, 30, 40, dtype=torch.uint8)
+    masks[0, 3:20, 4:30] = 1
+    fields = dict(image=torch.tensor(list(IMAGE), dtype=torch.uint8), labels=torch.tensor([0]))
+    boxes = torch.tensor([[4, 3, 30, 20]], dtype=torch.bfloat16, requires_grad=True)
+    dataset = detprep.Dataset.from_records([dict(boxes=boxes, polygons=masks, **fields)])
+    [batch] = as_it_is(dataset, [], targets=["boxes", "masks"])
+    assert np.array_equal(batch.masks, masks) and batch.gt_boxes.tolist() == [[[4, 3, 30, 20, 1]]]
+
+    boxes = tv_tensors.BoundingBoxes([[4, 3, 26, 17]], format="XYWH", canvas_size=(30, 40))
+    with pytest.raises(detprep.DataError, match="format XYWH"):
+        detprep.Dataset.from_records([dict(boxes=boxes, **fields)])
+    dataset = detprep.Dataset.from_records([dict(boxes=boxes, **fields)], box_format="xywh")
+    assert dataset[0].boxes.tolist() == [[4, 3, 30, 20]]
