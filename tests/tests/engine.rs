@@ -68,16 +68,11 @@ static RANDOM: LazyLock<Vec<Case>> = LazyLock::new(|| {
 static DETECTORS: LazyLock<Vec<Case>> = LazyLock::new(|| {
     let mut cases = cases(|folder| {
         litert::models(["shaped", folder]).unwrap();
-        for model in
-            reference("data/models").iter().flat_map(|models| fs::read_dir(models).unwrap())
-        {
-            let model = model.unwrap().path();
-            litert::models([
-                Path::new("answer"),
-                &model,
-                &Path::new(folder).join(model.file_stem().unwrap()),
-            ])
-            .unwrap();
+        let Some(models) = reference("data/models") else { return };
+        for name in ["fomo_face_detection", "yolov8n_192", "yunet_s"] {
+            let (model, case) =
+                (models.join(format!("{name}.tflite")), Path::new(folder).join(name));
+            litert::models([Path::new("answer"), &model, &case]).unwrap();
         }
     });
     cases.iter_mut().for_each(|case| case.runs.truncate(1));
