@@ -49,11 +49,12 @@
 //! |---|---|
 //! | `simd` | SSE4.2, AVX2, AVX-512 and NEON, chosen at run time. It needs `std`. |
 //! | `dsp` | The DSP instructions of Cortex-M4, M7 and M33, on `thumbv7em` and `thumbv8m.main` targets. |
-//! | `helium` | Helium, on `thumbv8m.main-none-eabihf` with a `-Ctarget-cpu` that has it, such as `cortex-m55`. |
+//! | `helium` | Helium, as on Cortex-M52, M55 and M85, on the target `thumbv8m.main-none-eabihf`. |
 //! | `jpeg` | JPEG frames. It needs `alloc`. |
 //! | `defmt`, `serde` | Those crates' traits on the public types. |
 //!
 //! `dsp` and `helium` do nothing on other targets. They speed up [`Filter::BilinearU8`] into bytes.
+//! They need no `-Ctarget-cpu`, so turn one on only if the processor has its instructions.
 #![no_std]
 
 mod axis;

@@ -5,7 +5,6 @@
 //! where the filter does.
 #![allow(unsafe_code)]
 
-use core::arch::asm;
 use core::mem::MaybeUninit;
 
 use super::packing::Yuv;
@@ -13,6 +12,13 @@ use super::{Blender, Column, Demosaic, Line, Packing, Routine, Spread, Table, Ta
 use crate::format::gray::WEIGHTS;
 use crate::format::yuv::SHIFT;
 use crate::rows::Row;
+
+/// `asm!` that may use DSP instructions, even if the firmware is built with no `-Ctarget-cpu`.
+macro_rules! dsp_asm {
+    ($($arguments:tt)*) => {
+        core::arch::asm!(".cpu cortex-m4", $($arguments)*)
+    };
+}
 
 #[inline(always)]
 pub(super) fn routine(packing: Packing, take: Take) -> Routine {
@@ -46,7 +52,7 @@ pub(super) fn copy(to: &mut [u8], from: &[u8]) {
     if blocks > 0 {
         // SAFETY: both slices are aligned, and have this many blocks.
         unsafe {
-            asm!(
+            dsp_asm!(
                 "2:",
                 "ldm {from}!, {{r2, r3, r4, r5, r12, lr}}",
                 "stm {to}!, {{r2, r3, r4, r5, r12, lr}}",
@@ -69,7 +75,7 @@ pub(super) fn copy(to: &mut [u8], from: &[u8]) {
 pub(super) fn spread<const N: usize>(spread: &mut Spread<'_>) {
     // SAFETY: as `Spread` promises.
     unsafe {
-        asm!(
+        dsp_asm!(
             "2:",
             ".if {n} == 3",
             "ldrb {x}, [{from}, #1]",
@@ -142,7 +148,7 @@ fn demosaic_from<const OWN: usize, const GREEN: usize>(work: &mut Demosaic<'_>) 
     let [above, row, below] = work.mosaic.rows.map(|row| row.as_ptr().wrapping_sub(1));
     // SAFETY: as `Demosaic` promises.
     unsafe {
-        asm!(
+        dsp_asm!(
             "2:",
             "ldrh {x}, [{columns}], #{column_bytes}",
             "ldr {a}, [{above}, {x}]",
@@ -229,7 +235,7 @@ macro_rules! blend {
         $pairs:ident, [$channels:expr, $reversed:expr], $tables:expr, $columns:expr, $count:expr,
         $lower:expr, $out:expr, $($operands:tt)*
     ) => {
-        asm!(
+        dsp_asm!(
             "lsrs {x}, {across}, #1",
             "bcs 3f",
             "2:",
@@ -426,7 +432,7 @@ unsafe fn blend_converted<const N: usize, const REVERSED: bool>(
 macro_rules! to_gray {
     ($sums:literal, $starts_blue:expr, $columns:expr, $out:expr, $($operands:tt)*) => {{
         let [red, green, blue] = WEIGHTS;
-        asm!(
+        dsp_asm!(
             "2:",
             "ldrh {x}, [{columns}], #{column_bytes}",
             $sums,
@@ -567,7 +573,7 @@ unsafe fn to_rgb<const STEP: usize, const CHROMA_FIRST: bool>(
     let matrix = &yuv.matrix;
     // SAFETY: the loads stay within each pixel's own group of bytes, and the stores within `out`.
     unsafe {
-        asm!(
+        dsp_asm!(
             "2:",
             "ldrh {x}, [{columns}]",
             "adds {x}, #{step}",

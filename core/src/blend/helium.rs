@@ -5,7 +5,6 @@
 //! `vqdmulh` rounds that division down, as the filter does.
 #![allow(unsafe_code)]
 
-use core::arch::asm;
 use core::mem::MaybeUninit;
 
 use super::packing::Yuv;
@@ -35,10 +34,17 @@ pub(super) fn routine(packing: Packing, take: Take) -> Routine {
     }
 }
 
+/// `asm!` that may use Helium, even if the firmware is built with no `-Ctarget-cpu`.
+macro_rules! helium_asm {
+    ($($arguments:tt)*) => {
+        core::arch::asm!(".cpu cortex-m55", $($arguments)*)
+    };
+}
+
 /// `asm!` that may overwrite every vector register. Stable Rust names them by their halves.
 macro_rules! vector_asm {
     ($($arguments:tt)*) => {
-        asm!(
+        helium_asm!(
             $($arguments)*
             out("d0") _, out("d1") _, out("d2") _, out("d3") _,
             out("d4") _, out("d5") _, out("d6") _, out("d7") _,
@@ -53,7 +59,7 @@ pub(super) fn copy(to: &mut [u8], from: &[u8]) {
     assert!(to.len() == from.len());
     // SAFETY: the loop's predicate stops it at the length that the slices share.
     unsafe {
-        asm!(
+        helium_asm!(
             "wlstp.8 lr, lr, 3f",
             "2:",
             "vldrb.u8 q0, [{from}], #16",
@@ -81,7 +87,7 @@ pub(super) fn spread<const N: usize>(spread: &mut Spread<'_>) {
     let lowest = (7 * step).min(0);
     // SAFETY: as `Spread` promises, and the loop's predicate leaves out the lanes past the count.
     unsafe {
-        asm!(
+        helium_asm!(
             "vidup.u16 q0, r0, #1",
             "vmul.i16 q1, q0, {step}",
             "vsub.i16 q1, q1, {lowest}",
@@ -406,8 +412,9 @@ macro_rules! blend_gray_of_colours {
         let (first, last) = if $blender.starts_blue { (BLUE, RED - BLUE) } else { (RED, BLUE - RED) };
         blend_gray!(
             gather_gray, $blender, $line,
-            upper = in(reg) $line.rows[0].pixels.as_ptr().add($start),
-            lower = in(reg) $line.rows[1].pixels.as_ptr().add($start),
+            // The loop moves these, so they must not share a register when the rows are the same.
+            upper = inout(reg) $line.rows[0].pixels.as_ptr().add($start) => _,
+            lower = inout(reg) $line.rows[1].pixels.as_ptr().add($start) => _,
             first = in(reg) first,
             last = in(reg) last,
             times_129 = in(reg) 129 << 7,

@@ -1,5 +1,23 @@
 //! The inner loops of the two convolutions. `scalar` is their specification.
 
+/// Turns `$register`, a count of copies of an unrolled loop's body to skip, into the address to
+/// jump to. The `{unrolled}` copies lie between the labels `$start` and `$end`.
+///
+/// This adds `pc`, which is exact. `adr` would round it down to a word, and so be wrong whenever the
+/// linker puts the function two bytes past one.
+#[cfg(dsp)]
+macro_rules! loop_entry {
+    ($register:literal, $start:literal to $end:literal, scratch $a:literal $b:literal) => {
+        concat!(
+            "movw ", $a, ", #:lower16:((", $end, " - ", $start, ") / {unrolled})\n",
+            // `pc` reads as 4 past its instruction, and an address of Thumb code has its low bit set.
+            "movw ", $b, ", #:lower16:(", $start, " - (9f + 4) + 1)\n",
+            "mla ", $register, ", ", $register, ", ", $a, ", ", $b, "\n",
+            "9: add ", $register, ", pc\n",
+        )
+    };
+}
+
 mod copies;
 mod filters;
 mod run;

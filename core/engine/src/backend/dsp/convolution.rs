@@ -1,7 +1,5 @@
 //! Patches times filters.
 
-use core::arch::asm;
-
 use crate::backend::filters::{Filters, Group};
 use crate::backend::keeps_negatives;
 use crate::format::GROUP;
@@ -11,9 +9,9 @@ struct Product {
     zero_point: i32,
     filters_end: *const i32,
     widened: *mut u32,
-    widened_end: *mut u32,
     /// How many quads of the first round of the unrolled loop are skipped. It becomes an address.
     skipped: usize,
+    widened_end: *mut u32,
 }
 
 /// The quads, or sets of four weights, that are unrolled.
@@ -27,8 +25,8 @@ pub fn multiply(filters: &mut Filters<'_>, patches: &[i8], output: &mut [i8]) {
         zero_point: filters.zero_point,
         filters_end: words.end,
         widened: widened.start,
-        widened_end: widened.end,
         skipped: UNROLLED - (filters.depth / 4 - 1) % UNROLLED,
+        widened_end: widened.end,
     };
     let multiply_group = if keeps_negatives(filters.zero_point) { multiply_group::<1> } else { multiply_group::<0> };
     // SAFETY: `Filters` has checked the sizes of the filters, the patches, the scratch and `output`.
@@ -62,14 +60,11 @@ unsafe fn multiply_group<const NEGATIVES: u8>(filters: *const i32, product: &Pro
     }
     // SAFETY: the caller has checked the sizes, and the registers that a call keeps are saved.
     unsafe {
-        asm!(
+        dsp_asm!(
             "push {{r4-r11, lr}}",
             "ldm r1, {{r1, r6-r8, lr}}",
-            "adr r9, 4f + 1",
-            "mov r10, #{quad_bytes}",
-            "mla lr, lr, r10, r9",
-            "push {{r6, r7, lr}}",
-            "mov lr, r8",
+            loop_entry!("r8", "4f" to "5f", scratch "r9" "r10"),
+            "push {{r6-r8}}",
             "ldm r2!, {{r8-r12}}",
             "ldm r2, {{r2-r5}}",
             // From here the stack has the zero point, three places, and the three just pushed.
@@ -102,6 +97,7 @@ unsafe fn multiply_group<const NEGATIVES: u8>(filters: *const i32, product: &Pro
             ".rept {unrolled}",
             quad!("r8" "r9" "r10"),
             ".endr",
+            "5:",
             "cmp r1, lr",
             "bne 4b",
             "ldm r0!, {{r2, r3}}",
@@ -119,7 +115,6 @@ unsafe fn multiply_group<const NEGATIVES: u8>(filters: *const i32, product: &Pro
             "add sp, #28",
             "pop {{r4-r11, lr}}",
             negatives = const NEGATIVES,
-            quad_bytes = const 11 * 4 + 2 * 2,
             unrolled = const UNROLLED,
             inout("r0") filters => _,
             inout("r1") product => _,

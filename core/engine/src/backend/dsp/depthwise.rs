@@ -1,6 +1,5 @@
 //! A run of a depthwise convolution.
 
-use core::arch::asm;
 use core::mem::{MaybeUninit, offset_of};
 
 use crate::backend::{Run, keeps_negatives};
@@ -51,7 +50,7 @@ pub fn depthwise(run: &Run<'_>, output: &mut [i8]) {
 unsafe fn sweep_half<const NEGATIVES: u8>(sweep: &Sweep, offset: usize) {
     // SAFETY: the caller has checked the sizes, and the registers that a call keeps are saved.
     unsafe {
-        asm!(
+        dsp_asm!(
             "push {{r4-r11, lr}}",
             "ldm r0, {{r2-r9}}",
             "push {{r2-r9}}",

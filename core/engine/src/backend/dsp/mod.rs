@@ -4,7 +4,12 @@
 //! takes its job onto the stack.
 #![allow(unsafe_code)]
 
-use core::arch::asm;
+/// `asm!` that may use DSP instructions, even if the firmware is built with no `-Ctarget-cpu`.
+macro_rules! dsp_asm {
+    ($($arguments:tt)*) => {
+        core::arch::asm!(".cpu cortex-m4", $($arguments)*)
+    };
+}
 
 /// Takes the sums in r8 to r11 to bytes. Each gain's two registers, and the zero point's, are named.
 macro_rules! rescale {
@@ -30,7 +35,7 @@ pub use depthwise::depthwise;
 pub unsafe fn copy(to: *mut i8, from: *const i8, length: usize) {
     // SAFETY: this copies that many bytes, with loads and stores that need no alignment.
     unsafe {
-        asm!(
+        dsp_asm!(
             "b 3f",
             "2:",
             ".rept 4",

@@ -1,6 +1,5 @@
 //! Patches times filters.
 
-use core::arch::asm;
 use core::mem::offset_of;
 
 use crate::backend::filters::{Filters, Group};
@@ -97,7 +96,7 @@ struct Row {
 unsafe fn hold_filters<const VECTORS: usize, const RAGGED: u8>(row: &Row) {
     // SAFETY: the caller has checked the sizes, and the registers that a call keeps are saved.
     unsafe {
-        asm!(
+        helium_asm!(
             "push {{r4-r11, lr}}",
             "ldm r0, {{r0-r3, r5, r7, r8, r9}}",
             "push {{r0-r3, r5, r7}}",
@@ -209,7 +208,7 @@ unsafe fn multiply_group(filters: *const i32, product: &Product, group: &Group) 
     }
     // SAFETY: the caller has checked the sizes, and the registers that a call keeps are saved.
     unsafe {
-        asm!(
+        helium_asm!(
             "push {{r4-r11, lr}}",
             "mov r3, r0",
             "mov r9, r1",
@@ -229,16 +228,13 @@ unsafe fn multiply_group(filters: *const i32, product: &Product, group: &Group) 
             "subs r0, #16",
             "bgt 2b",
             // The stack gets what r1 and the sums start from, for one load, and the loop's entry.
-            "ldr r0, [r9, #{skipped}]",
-            "adr r1, 4f + 1",
-            "movs r2, #{vector_bytes}",
-            "mla r0, r0, r2, r1",
-            "push {{r0}}",
+            "ldr r5, [r9, #{skipped}]",
+            loop_entry!("r5", "4f" to "5f", scratch "r0" "r1"),
             ".irp zero, r0, r2, r4",
             "movs \\zero, #0",
             ".endr",
             "ldr r1, [r9]",
-            "push {{r0, r2}}",
+            "push {{r0, r2, r5}}",
             "push {{r0, r2, r4}}",
             "push {{r0, r1, r2, r4}}",
             // Two filters, in r3 and r5.
@@ -268,6 +264,7 @@ unsafe fn multiply_group(filters: *const i32, product: &Product, group: &Group) 
             "vmlava.s8 r6, q0, q2",
             "vmlava.s8 lr, q1, q2",
             ".endr",
+            "5:",
             "cmp r1, r7",
             "bne 4b",
             "vmov q5[2], q5[0], r0, r4",
@@ -275,7 +272,7 @@ unsafe fn multiply_group(filters: *const i32, product: &Product, group: &Group) 
             store!("r3"),
             "ldr r0, [r9, #{last}]",
             "cmp r3, r0",
-            "bhi 5f",
+            "bhi 6f",
             "add r11, #1",
             "vmov q5[2], q5[0], r8, r12",
             "vmov q5[3], q5[1], r10, lr",
@@ -285,11 +282,10 @@ unsafe fn multiply_group(filters: *const i32, product: &Product, group: &Group) 
             "ldr r0, [r9, #{last}]",
             "cmp r3, r0",
             "bls 3b",
-            "5:",
+            "6:",
             "add sp, #40",
             "pop {{r4-r11, lr}}",
             unrolled = const UNROLLED,
-            vector_bytes = const 14 * 4,
             places = const offset_of!(Group, places),
             depth = const offset_of!(Product, depth),
             stride = const offset_of!(Product, stride),

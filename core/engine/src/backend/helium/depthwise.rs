@@ -1,6 +1,5 @@
 //! A run of a depthwise convolution.
 
-use core::arch::asm;
 use core::mem::MaybeUninit;
 
 use crate::backend::{Run, keeps_negatives};
@@ -70,7 +69,7 @@ unsafe fn sweep_block<const NEGATIVES: u8>(
     }
     // SAFETY: the caller has checked the sizes, and the registers that a call keeps are saved.
     unsafe {
-        asm!(
+        helium_asm!(
             "push {{r4-r11, lr}}",
             "vpush {{d8-d15}}",
             "ldm r0, {{r4, r8, r9, r10, r11, lr}}",

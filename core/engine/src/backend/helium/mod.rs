@@ -4,7 +4,12 @@
 //! registers that they overlap or declares them as clobbered.
 #![allow(unsafe_code)]
 
-use core::arch::asm;
+/// `asm!` that may use Helium, even if the firmware is built with no `-Ctarget-cpu`.
+macro_rules! helium_asm {
+    ($($arguments:tt)*) => {
+        core::arch::asm!(".cpu cortex-m55", $($arguments)*)
+    };
+}
 
 mod convolution;
 mod depthwise;
@@ -17,7 +22,7 @@ pub use depthwise::depthwise;
 pub unsafe fn copy(to: *mut i8, from: *const i8, length: usize) {
     // SAFETY: the loop's predicate keeps it to that many bytes.
     unsafe {
-        asm!(
+        helium_asm!(
             "wlstp.8 lr, {length}, 3f",
             "2:",
             "vldrb.u8 q0, [{from}], #16",
@@ -37,7 +42,7 @@ pub unsafe fn copy(to: *mut i8, from: *const i8, length: usize) {
 pub fn fill(bytes: &mut [i8], value: i8) {
     // SAFETY: as in `copy`.
     unsafe {
-        asm!(
+        helium_asm!(
             "vdup.8 q0, {value}",
             "wlstp.8 lr, {length}, 3f",
             "2:",
