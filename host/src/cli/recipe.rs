@@ -1,5 +1,6 @@
 //! `detprep recipe`.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use detprep_core::Size;
@@ -36,22 +37,23 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<u8, Error> {
-    let preset = match (args.recipe.as_deref(), &args.model) {
-        (base, Some(model)) => Tflite::read(model)?.recipe(base, &args.changes.changes)?,
-        (Some(recipe), None) => args.changes.apply(Preset::load(recipe)?)?,
+    let (preset, notes) = match (args.recipe.as_deref(), &args.model) {
+        (base, Some(model)) => {
+            Tflite::read(model)?.recipe_with_notes(base, &args.changes.changes)?
+        }
+        (Some(recipe), None) => (args.changes.apply(Preset::load(recipe)?)?, Vec::new()),
         (None, None) => {
             let lines = presets().map(|(name, matches)| format!("{name:<21}{matches}\n"));
             return print(lines.collect::<String>()).map(|()| SUCCESS);
         }
     };
-    let origin = match &args.recipe {
-        Some(recipe) => {
-            presets().find(|(name, _)| recipe.as_os_str() == *name).map(|(_, about)| about)
-        }
-        None => Some(
-            "A model does not say how it was trained: check resize, channels, mean and deviation",
-        ),
-    };
+    // The recipe usually goes to a file, so its notes also go where they are seen.
+    notes.iter().for_each(|note| _ = writeln!(io::stderr(), "note: {note}"));
+    let is_chosen = |name| args.recipe.as_ref().is_some_and(|recipe| recipe.as_os_str() == name);
+    let about =
+        presets().filter(|(name, _)| is_chosen(*name)).map(|(_, about)| format!("# {about}\n"));
+    let comments: String =
+        about.chain(notes.iter().map(|note| format!("# Note: {note}\n"))).collect();
     let sizes = args.frame.map(|frame| {
         let format = args.format.or(preset.input.camera.0);
         let no_format =
@@ -63,7 +65,7 @@ pub(super) fn run(args: &Args) -> Result<u8, Error> {
     print(match (args.rust, args.c) {
         (true, _) => preset.to_rust() + &sizes.map(|sizes| sizes.to_rust()).unwrap_or_default(),
         (_, true) => preset.to_c() + &sizes.map(|sizes| sizes.to_c()).unwrap_or_default(),
-        _ => origin.map(|about| format!("# {about}\n")).unwrap_or_default() + &preset.to_toml(),
+        _ => comments + &preset.to_toml(),
     })?;
     Ok(SUCCESS)
 }

@@ -33,6 +33,12 @@ pub struct Compiled {
 
 impl Compiled {
     pub(super) fn new(graph: &Graph<'_>) -> Result<Self, Refusal> {
+        // Where a file has real lengths for its open axes, its tensors' shapes are worked out for those.
+        let declared = graph.tensor(graph.input()?)?;
+        require(
+            declared.open_axes.iter().all(|&axis| declared.shape[axis] > 1),
+            "its input has no fixed size, and the engine needs one: convert it with a fixed input shape",
+        )?;
         let operators = graph.operators()?;
         let entry = Entry::find(graph, &operators)?;
         let program = lower(graph, &operators, &entry)?;

@@ -3,6 +3,7 @@
 //! | File | Its job |
 //! |---|---|
 //! | `tflite` | the file's tensors and operators |
+//! | `recipe`, `range` | a recipe completed from the input, and held against the values that it holds |
 //! | `lower` | operators to the engine's layers, with packed weights, factors and tables |
 //! | `schedule` | the order in which rows are made |
 //! | `arena` | an address for each row |
@@ -16,6 +17,7 @@ mod lower;
 mod names;
 mod port;
 mod program;
+mod range;
 mod recipe;
 mod schedule;
 mod tflite;
@@ -23,8 +25,9 @@ mod tflite;
 use std::path::{Path, PathBuf};
 
 use crate::fault::printable;
-use crate::preset::{Change, presets};
+use crate::preset::Change;
 use crate::{Error, Preset};
+use range::Range;
 
 pub use compiled::Compiled;
 pub use lower::operators;
@@ -80,45 +83,36 @@ impl Tflite {
             .map_err(|why| self.error(why))
     }
 
-    /// The input once it is quantised, whose range shows what the model was calibrated on.
-    fn calibrated(&self) -> Option<Port> {
+    /// The values that the input holds once it is quantised. A float model has no such range.
+    fn range(&self) -> Option<Range> {
         let graph = tflite::Graph::new(&self.bytes).ok()?;
         let entry = lower::Entry::find(&graph, &graph.operators().ok()?).ok()?;
-        graph.tensor(entry.tensor).and_then(Port::new).ok()
-    }
-
-    /// Refuses a `mean` and `deviation` whose values the model's input was not calibrated for.
-    pub fn check_range(&self, preset: &Preset) -> Result<(), ModelError> {
-        let checked = self.calibrated().map(|input| recipe::check_range(&input, &preset.recipe()));
-        checked.unwrap_or(Ok(())).map_err(|why| self.error(why))
+        Range::of(&graph.tensor(entry.tensor).and_then(Port::new).ok()?)
     }
 
     /// The image that its input is.
     pub fn image(&self) -> Result<Image, ModelError> {
-        recipe::image(&self.input()?).map_err(|why| self.error(why))
+        let input = self.input()?;
+        let refusal = || format!("its input is {input}, which is not an image of 1 or 3 channels");
+        input.image().ok_or_else(|| self.error(refusal()))
     }
 
     /// A recipe with the input's size, layout, type and quantisation.
     ///
     /// The rest comes from `base`, a preset's name or a file, with `changes`. It is an error for a
-    /// file or a change to contradict the model. With no base, RGB is stretched to the input.
+    /// file or a change to contradict the model. With no base, RGB is stretched to the input, and
+    /// the input must hold a usual range such as 0 to 1, unless `changes` has `mean` and `deviation`.
     pub fn recipe(&self, base: Option<&Path>, changes: &[Change]) -> Result<Preset, Error> {
-        let input = self.input()?;
-        let mut stated: Vec<_> = changes.iter().map(|(key, _)| key.clone()).collect();
-        let preset = match base {
-            Some(base) => {
-                if presets().all(|(name, _)| base.as_os_str() != name) {
-                    stated.extend(recipe::stated_in(base));
-                }
-                Preset::load(base)?
-            }
-            None => {
-                recipe::plain(self.image()?, self.calibrated()).map_err(|why| self.error(why))?
-            }
-        };
-        let preset = preset.with(changes.iter().cloned())?;
-        self.check_range(&preset)?;
-        Ok(recipe::fit(&input, preset, &stated).map_err(|why| self.error(why))?)
+        Ok(self.recipe_with_notes(base, changes)?.0)
+    }
+
+    /// The [`recipe`](Self::recipe), and sentences for the user on what it assumes or clips.
+    pub fn recipe_with_notes(
+        &self,
+        base: Option<&Path>,
+        changes: &[Change],
+    ) -> Result<(Preset, Vec<String>), Error> {
+        recipe::complete(self, base, changes)
     }
 
     /// Compiles a full-int8 model for the engine.

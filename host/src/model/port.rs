@@ -16,6 +16,9 @@ pub struct Port {
     pub name: String,
     /// The lengths of its axes.
     pub shape: Vec<usize>,
+    /// The axes, besides the batch's, whose length is chosen when the model runs. `shape` has a
+    /// placeholder for each.
+    pub open_axes: Vec<usize>,
     /// Its type.
     pub element: ElementType,
     /// What its integers stand for, unless it holds floats.
@@ -43,17 +46,31 @@ impl Port {
         };
         let quantisation =
             (element != ElementType::F32).then(|| tensor.quantisation()).transpose()?;
-        Ok(Self { name: tensor.name, shape: tensor.shape, element, quantisation })
+        let Tensor { name, shape, open_axes, .. } = tensor;
+        Ok(Self { name, shape, open_axes, element, quantisation })
     }
 
     /// The image that it is, if it has the shape of one. Where both layouts fit, it is NHWC.
     pub fn image(&self) -> Option<Image> {
+        let is_fixed = |axis| !self.open_axes.contains(&axis);
         let (height, width, channels, layout) = match self.shape[..] {
-            [1, height, width, channels @ (1 | 3)] => (height, width, channels, Layout::Nhwc),
-            [1, channels @ (1 | 3), height, width] => (height, width, channels, Layout::Nchw),
+            [1, height, width, channels @ (1 | 3)] if is_fixed(3) => {
+                (height, width, channels, Layout::Nhwc)
+            }
+            [1, channels @ (1 | 3), height, width] if is_fixed(1) => {
+                (height, width, channels, Layout::Nchw)
+            }
             _ => return None,
         };
         Some(Image { size: Size::new(width as u32, height as u32), channels, layout })
+    }
+
+    /// The image that it is when it is given one of `size`. Only its open axes follow that.
+    pub(super) fn image_for(&self, size: Size) -> Option<Image> {
+        let image = self.image()?;
+        let [down, across] = if image.layout == Layout::Nhwc { [1, 2] } else { [2, 3] };
+        let from = |axis| if self.open_axes.contains(&axis) { size } else { image.size };
+        Some(Image { size: Size::new(from(across).width, from(down).height), ..image })
     }
 
     /// The engine's `values`, which `quantisation` explains, as bytes of the declared type.
@@ -87,7 +104,10 @@ impl Port {
 
 impl fmt::Display for Port {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shape: Vec<_> = self.shape.iter().map(usize::to_string).collect();
+        let text = |(axis, length): (usize, &usize)| {
+            if self.open_axes.contains(&axis) { "?".into() } else { length.to_string() }
+        };
+        let shape: Vec<_> = self.shape.iter().enumerate().map(text).collect();
         write!(f, "{} {}", shape.join("x"), format!("{:?}", self.element).to_lowercase())?;
         if let Some(Quantisation { scale, zero_point }) = self.quantisation {
             write!(f, ", scale {scale}, zero point {zero_point}")?;

@@ -30,6 +30,9 @@ pub(super) struct Operator<'a> {
 pub(super) struct Tensor<'a> {
     pub name: String,
     pub shape: Vec<usize>,
+    /// The axes, besides the batch's, whose length is chosen when the model runs. `shape` has a
+    /// placeholder for each, usually 1.
+    pub open_axes: Vec<usize>,
     pub element: &'static str,
     /// Empty unless it is a constant.
     pub data: &'a [u8],
@@ -95,6 +98,9 @@ impl<'a> Graph<'a> {
             format!("{name} is {shape:?}, past the limit of {MODEL_TENSOR_VALUES} values"),
         )?;
         require(!tensor.has(6), format!("{name} is sparse"))?;
+        let signature = tensor.numbers::<i32>(7)?.take(shape.len()).enumerate().skip(1);
+        let open_axes =
+            signature.filter_map(|(axis, length)| (length < 0).then_some(axis)).collect();
 
         let buffer = self.model.item(4, tensor.scalar(2, 0_u32)? as usize)?;
         // Large models keep their weights after the flatbuffer.
@@ -106,7 +112,7 @@ impl<'a> Graph<'a> {
             }
         };
         let element = names::element(tensor.scalar(1, 0)?);
-        Ok(Tensor { name, shape, element, data, quantisation: tensor.table(4)? })
+        Ok(Tensor { name, shape, open_axes, element, data, quantisation: tensor.table(4)? })
     }
 }
 

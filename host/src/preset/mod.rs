@@ -19,6 +19,7 @@ pub use crate::sampler::{Flip, Grouping, Order};
 pub use builtin::{DEFAULT_PRESET, presets};
 pub use file::{FORMAT_VERSION, RecipeError};
 pub use keys::{Augmentation, Input, Preset, Sampling, Targets};
+pub(crate) use rules::FEWEST_CODES;
 pub use setting::{Change, parse_change, parse_size};
 pub use sizes::Sizes;
 pub use values::*;

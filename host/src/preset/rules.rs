@@ -10,7 +10,7 @@ use super::{
 /// The most images in a batch.
 const MAX_BATCH_SIZE: usize = 1 << 16;
 /// The fewest integers that the 256 levels may become.
-const FEWEST_CODES: f32 = 16.0;
+pub(crate) const FEWEST_CODES: f32 = 16.0;
 
 fn require(holds: bool, key: &str, message: impl ToString) -> Result<(), RecipeError> {
     if holds { Ok(()) } else { Err(RecipeError::of(key, message)) }

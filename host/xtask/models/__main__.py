@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from . import drawn, refused, shaped, yunet
+from . import declared, drawn, refused, shaped, yunet
 from .graph import Quantisation
 from .oracle import Case, Oracle, as_type, samples
 
@@ -55,6 +55,11 @@ def write_refused(folder: Path) -> None:
     refused.awkward_names().write(folder / "awkward_names")
 
 
+def write_declared(folder: Path) -> None:
+    """models with usual, unusual and open inputs, as FOLDER/NAME/model.tflite"""
+    write(folder, ((name, Case(model, [], [])) for name, model in declared.models()))
+
+
 def write_yunet(output: Path, wheels: Path) -> None:
     """the default detector, from the folder where yuface and scikit-image are unpacked"""
     output.write_bytes(yunet.model(wheels))
@@ -80,6 +85,7 @@ def main() -> None:
     )
     command("shaped", write_shaped, "folder")
     command("refused", write_refused, "folder")
+    command("declared", write_declared, "folder")
     command("yunet", write_yunet, "output", "wheels")
     arguments = vars(parser.parse_args())
     arguments.pop("job")(**arguments)

@@ -68,6 +68,8 @@ class Tensor:
     dtype: str = "int8"
     data: Array | None = None
     name: str = ""
+    # The shape with -1 for each length that is chosen when the model runs.
+    signature: Shape | None = None
 
     @staticmethod
     def constant(data: ArrayLike, dtype: str, quantisation: Quantisation | None = None) -> Tensor:
@@ -146,6 +148,7 @@ def _aligned(blob: bytes) -> bytes:
 def _tensor(tensor: Tensor, buffer: int) -> Any:
     kind = getattr(schema.TensorType, tensor.dtype.upper())
     table = schema.TensorT(shape=list(tensor.shape), type=kind, buffer=buffer, name=tensor.name)
+    table.shapeSignature = tensor.signature and list(tensor.signature)
     if quantisation := tensor.quantisation:
         scale = np.atleast_1d(quantisation.scale).astype(np.float32)
         table.quantization = schema.QuantizationParametersT(

@@ -137,6 +137,31 @@ fn litert_turns_the_dumped_input_of_a_float_model_into_the_dumped_outputs() {
 }
 
 #[test]
+fn a_model_has_the_default_recipe_of_the_command_line_or_none() {
+    if !(can_emulate(Board::M4) && can_detect()) {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    litert::models([Path::new("declared"), folder.path()]).unwrap();
+    let stock = ["--model", "stock_yolo/model.tflite", "--head", "none"];
+    let advice = "--set mean=0 --set deviation=255";
+    assert_refused(&run(folder.path(), &stock), advice);
+    assert_refused(
+        &xtask("flash", folder.path(), &[&stock[..], &["--link-only"]].concat()),
+        advice,
+    );
+
+    // The frame has a black margin, so the lowest integer of the input is that of black.
+    let black = |options: &[&str]| {
+        report(&run(folder.path(), &[options, &["--dump", ".", "--json"]].concat()));
+        let file = fs::read(folder.path().join("input.npy")).unwrap();
+        npyz::NpyFile::new(&file[..]).unwrap().into_vec::<i8>().unwrap().into_iter().min()
+    };
+    assert_eq!(black(&[&stock[..], &advice.split(' ').collect::<Vec<_>>()].concat()), Some(-14));
+    assert_eq!(black(&["--model", "minus_128_to_127/model.tflite", "--head", "none"]), Some(-128));
+}
+
+#[test]
 fn a_model_of_three_megabytes_finds_the_astronaut_when_emulated_and_is_refused_for_the_real_board()
 {
     let Some(path) = reference("data/models/yolov8n_192.tflite") else { return };

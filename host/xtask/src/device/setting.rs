@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use detprep::Preset;
 use detprep::model::{Compiled, Tflite};
-use detprep::preset::OneOrMore;
+use detprep::preset::{Change, parse_change};
 use detprep_app::Detector;
 use detprep_core::Size;
 use detprep_heads::{Head, Kind};
@@ -21,9 +21,12 @@ pub struct Choice {
     /// A full-int8 model [default: YuNet-s, which finds faces]
     #[arg(long, value_name = "FILE.tflite")]
     pub model: Option<PathBuf>,
-    /// Its recipe's file, or a preset [default: RGB from 0 to 1, stretched to the input]
+    /// Its recipe's file, or a preset [default: that of `detprep recipe --model`]
     #[arg(long, value_name = "FILE")]
     pub recipe: Option<PathBuf>,
+    /// Change one key of the recipe, as in `--set deviation=255`
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_change)]
+    pub changes: Vec<Change>,
     /// What its outputs mean [default: the one of fomo, yolo and yunet that their shapes suit]
     #[arg(long)]
     pub head: Option<HeadName>,
@@ -64,7 +67,14 @@ impl HeadName {
 
 impl Default for Choice {
     fn default() -> Self {
-        Self { model: None, recipe: None, head: None, min_score: None, max_boxes: MAX_BOXES }
+        Self {
+            model: None,
+            recipe: None,
+            changes: Vec::new(),
+            head: None,
+            min_score: None,
+            max_boxes: MAX_BOXES,
+        }
     }
 }
 
@@ -99,11 +109,10 @@ impl Setting {
         let path = choice.model.clone().map_or_else(yunet::file, Ok)?;
         let tflite = Tflite::read(&path)?;
         let (compiled, input) = (tflite.compile()?, tflite.image()?.size);
-        let preset = match (&choice.recipe, &choice.model) {
-            (Some(recipe), _) => tflite.recipe(Some(recipe), &[])?,
-            (None, None) => tflite.recipe(Some(Path::new("yunet")), &[])?,
-            (None, Some(_)) => from_0_to_1(&tflite)?,
-        };
+        let base =
+            choice.recipe.as_deref().or(choice.model.is_none().then_some(Path::new("yunet")));
+        let (preset, notes) = tflite.recipe_with_notes(base, &choice.changes)?;
+        notes.iter().for_each(|note| eprintln!("note: {note}"));
         let head = head(choice, &compiled, input).with_context(|| path.display().to_string())?;
         let plan = compiled.model().plan(&preset.recipe(), frame);
         plan.with_context(|| format!("cannot use a frame of {frame}"))?;
@@ -172,15 +181,6 @@ const ENCODING: detprep_app::Encoding = {{
         }
         Ok(path)
     }
-}
-
-fn from_0_to_1(tflite: &Tflite) -> Result<Preset> {
-    let mut preset = tflite.recipe(None, &[])?;
-    (preset.input.mean, preset.input.deviation) = (OneOrMore(vec![0.0]), OneOrMore(vec![255.0]));
-    if let Err(why) = tflite.check_range(&preset) {
-        eprintln!("warning: {why}. Give the model's own recipe with --recipe.");
-    }
-    Ok(preset)
 }
 
 fn head(choice: &Choice, compiled: &Compiled, input: Size) -> Result<Option<Head>> {
