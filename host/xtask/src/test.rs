@@ -8,7 +8,8 @@ use crate::{device, python};
 /// Install whatever is missing, then run every lint and test, QEMU included
 #[derive(clap::Args)]
 pub struct Test {
-    /// Also install torch, and test against the frameworks, in training, and as packaged
+    /// Also install torch, and test against the frameworks, in training, as packaged, and in
+    /// every build of a user's own firmware
     #[arg(long)]
     full: bool,
 }
@@ -35,6 +36,9 @@ impl Test {
         // Alone, the core has no SIMD and its rows are not padded, as on a device.
         cmd!(sh, "cargo test --package detprep-core --features jpeg").run()?;
         cmd!(sh, "cargo test --workspace").run()?;
+        if self.full {
+            cmd!(sh, "cargo test --workspace --test own_firmware -- --ignored").run()?;
+        }
         device::test_neon()?;
         let full = self.full.then_some("--full");
         Ok(cmd!(sh, "{python} -m pytest {full...}").run()?)

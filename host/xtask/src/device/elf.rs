@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use object::elf::{PF_W, PT_LOAD};
 use object::read::elf::{ElfFile32, ProgramHeader};
-use object::{LittleEndian, Object, ObjectSymbol};
+use object::{LittleEndian, Object, ObjectSymbol, SymbolKind};
 
 /// The ELF file of a firmware.
 #[derive(Clone, Debug)]
@@ -44,6 +44,15 @@ impl Elf {
             }
         }
         Ok(footprint)
+    }
+
+    /// The mangled name and the address of each function.
+    pub fn functions(&self) -> Result<Vec<(String, u64)>> {
+        let bytes = fs::read(&self.0)?;
+        let file = ElfFile32::<LittleEndian>::parse(&*bytes)?;
+        let functions = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
+        // The low bit only marks Thumb code.
+        functions.map(|symbol| Ok((symbol.name()?.into(), symbol.address() & !1))).collect()
     }
 
     /// The value of a symbol, such as one that a linker script defines.

@@ -12,6 +12,7 @@ pub mod kernel;
 pub mod litert;
 mod neon;
 pub mod network;
+pub mod own_project;
 mod photo;
 mod process;
 mod qemu;
