@@ -127,7 +127,7 @@ def test_a_peek_leaves_the_state_and_the_epochs_alone(small_voc, is_held, at):
         iter(peeked)
 
 
-@pytest.mark.parametrize(("at", "inner_batches"), [(0, 2), (1, 2), (3, 2), (3, None)])
+@pytest.mark.parametrize(("at", "inner_batches"), [(0, 2), (0, None), (1, 2), (3, 2), (3, None)])
 def test_an_inner_loop_never_gives_its_state(small_voc, at, inner_batches):
     plain, nested = small_loader(small_voc), small_loader(small_voc)
     for _ in range(2):

@@ -81,7 +81,10 @@ def pages(*later):
 
 
 def with_values(pixels, values):
-    return np.concatenate([np.uint16(values), pixels.ravel()[len(values) :]]).reshape(pixels.shape)
+    """`pixels` with these values from the start of the eleventh row on."""
+    changed = pixels.copy()
+    changed[10:].flat[: len(values)] = values
+    return changed
 
 
 THERMAL = 7700 + (photo(1, np.uint16)[..., 0] >> 9)
@@ -113,6 +116,10 @@ SOUND = {
     "big.tif": by_pillow("RGB", "TIFF", big_tiff=True),
     "thumbnail.tif": pages(Image.new("RGB", (20, 15))),
     "widened.png": by_opencv(".png", photo() // 32 * np.uint16(257) + 30 * 257),
+    "small-object.png": by_opencv(".png", with_values(THERMAL, [50_000] * 3)),
+    "no-red.png": by_opencv(
+        ".png", cv2.resize(photo(3, np.uint16), (640, 480)) >> np.uint16([0, 0, 8])
+    ),
     "png-named.jpg": by_pillow("RGB", "PNG"),
 }
 BAD = {
@@ -130,8 +137,15 @@ BAD = {
     "thermal.tif": (by_opencv(".tif", THERMAL), "levels"),
     "12-bit.png": (by_opencv(".png", photo(3, np.uint16) >> 4), "levels"),
     "bytes-in-16-bits.png": (by_opencv(".png", np.uint16(photo())), "levels"),
-    "hot-pixels.png": (by_opencv(".png", with_values(THERMAL, [0, 16383, 65535])), "levels"),
-    "no-data.png": (by_opencv(".png", with_values(THERMAL, [0] * 1500)), "levels"),
+    "hot-pixels.png": (
+        by_opencv(".png", with_values(THERMAL, [0, 7750, 7750, 16383, 7750, 7750, 65535])),
+        "levels",
+    ),
+    "no-data.png": (by_opencv(".png", with_values(THERMAL, [0] * 3000)), "levels"),
+    "telemetry.png": (
+        by_opencv(".png", np.vstack([photo(1, np.uint16)[:2, :, 0], THERMAL])),
+        "levels",
+    ),
     "only-alpha.png": (by_opencv(".png", photo(4) * np.uint8([0, 0, 0, 1])), "alpha"),
     "arithmetic.jpg": (with_frame(JPEG, 0xC9, 8), "arithmetic"),
     "deep.jpg": (with_frame(JPEG, 0xC1, 12), "12-bit"),
@@ -220,8 +234,9 @@ def test_a_blank_picture_stops_before_training(tmp_path):
     cli("check", tmp_path, status=1)
     loader = detprep.Loader(detprep.Dataset(tmp_path, skip_bad=True), short_side=32, flip="none")
     assert sum(len(batch.data) for batch in loader) == 30
-    for image in (THERMAL, Image.fromarray(THERMAL), Image.fromarray(np.float32(THERMAL))):
-        with pytest.raises(ValueError, match=r"levels|floats"):
+    images = [THERMAL, np.float32(THERMAL), photo(4) * np.uint8([0, 0, 0, 1])]
+    for image in (*images[::2], *map(Image.fromarray, images)):
+        with pytest.raises(ValueError, match=r"levels|floats|alpha"):
             detprep.prepare(image)
 
 
@@ -229,3 +244,14 @@ def test_a_blank_picture_stops_before_training(tmp_path):
 def test_so_do_levels_that_suit_no_picture(tmp_path, levels):
     with pytest.raises(detprep.DataError, match="levels"):
         detprep.Loader(detprep.Dataset(labelled(tmp_path, THERMAL), skip_bad=True), levels=levels)
+
+
+def test_the_levels_that_an_error_advises_suit_every_image(tmp_path):
+    dataset = detprep.Dataset(labelled(tmp_path, THERMAL, THERMAL + 300, THERMAL + 600))
+    with pytest.raises(detprep.DataError, match=r"2\.png.*all outside"):
+        detprep.Loader(dataset, levels=[7700, 8200])
+    with pytest.raises(detprep.DataError) as error:
+        detprep.Loader(dataset)
+    [levels] = re.findall(r"levels=\[(\d+),(\d+)\]", str(error.value))
+    [batch] = detprep.Loader(dataset, train=False, levels=map(int, levels), **LEVELS)
+    assert (batch.data.std((1, 2, 3)) > 5).all()

@@ -198,3 +198,17 @@ def test_many_additions_are_one_join(tmp_path):
     for name, dataset in dict(a=pickle.loads(pickle.dumps(added)), b=joined).items():
         dataset.to_coco(tmp_path / name / "all.json")
     assert (tmp_path / "a/all.json").read_text() == (tmp_path / "b/all.json").read_text()
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        dict(augment=[dict(step="center-crop", size=[100, 100])]),
+        dict(augment=[], resize="cover", size=[100, 100]),
+    ],
+)
+def test_a_sliver_that_covers_no_pixel_is_not_in_the_box(keys):
+    bent = [(0, 10), (50.3, 10), (50.3, 70), (80, 70), (80, 90), (0, 90)]
+    loader = as_it_is(of_polygons([bent, [*bent[:3], (0, 70)]]), targets=MASKS, **keys)
+    [batch] = loader
+    assert batch.gt_boxes[0, :, :4].tolist() == [[0, 70, 30, 90]] and loader.summary().dropped == 1

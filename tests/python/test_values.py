@@ -56,7 +56,7 @@ def test_a_subset_by_flags_or_positions(four, kind, chosen):
 
 
 @pytest.mark.parametrize(
-    "chosen", [np.uint8([0, 0, 1, 1]), [True, 2], [1.0], {2: True}, np.nonzero([0, 1, 1]), b"\x01"]
+    "chosen", [np.uint8([0, 0, 1, 1]), [True, 2], [1.0], {2: True}, [[1, 2], [0, 3]], b"\x01"]
 )
 def test_an_ambiguous_subset_is_refused(four, chosen):
     with pytest.raises((TypeError, ValueError)):
@@ -163,6 +163,9 @@ def test_every_form_of_an_outline_gives_its_mask(polygons):
     [
         (dict(polygons=[BITMAP.T]), "a mask is 30x40"),
         (dict(polygons=[BITMAP * np.linspace(0, 1, 40)]), "mask > 0.5"),
+        (dict(polygons=[noise(28, 28)[..., 0]]), "a mask is 28x28"),
+        (dict(keypoints=[[0.2, 0.2, 0.4, 0.4, 0.6, 0.6]]), "a flat list has all three"),
+        (dict(boxes=[[True, True, 30, 20]]), "not a number"),
         (dict(polygons=[CORNERS / 40]), "polygon"),
         (dict(keypoints=[[5, 5, 9, 9, 20, 12]]), "a flat list has all three"),
         (dict(labels=b"a"), "not a list"),

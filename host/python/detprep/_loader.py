@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import dis
 import itertools
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from types import FrameType
 from typing import Any
 
 from . import _native
@@ -175,6 +178,8 @@ class Loader:
     def __iter__(self) -> Iterator[Batch]:
         """The next epoch, which begins with its first batch: a mere `iter()` uses up none."""
         epoch = self._placed().next_epoch()
+        if _is_for_statement(sys._getframe().f_back):
+            epoch.mark_as_loop()
         if self._share.doubt and not self._has_warned:
             advice = "pass `rank=` and `world_size=` to share it, or to say that it is alone"
             log.warning("%s, so it takes the whole epoch: %s", self._share.doubt, advice)
@@ -251,6 +256,12 @@ class Loader:
         self._start(share)
         self._loader.resume(state)
         self._is_copy = True
+
+
+def _is_for_statement(caller: FrameType | None) -> bool:
+    """Whether a `for` asks for a batch, and not `next`. Nothing else tells a loop's first step
+    from a look at one batch."""
+    return caller is not None and dis.opname[caller.f_code.co_code[caller.f_lasti]] == "FOR_ITER"
 
 
 def _counts(**values: Any) -> dict[str, int | None]:

@@ -47,9 +47,13 @@ def _photo(image: Any, recipe: _native.Preset) -> Any:
     if not is_unsigned or pixels.ndim not in (2, 3) or channels not in (1, 3, 4):
         found = f"{pixels.dtype} of shape {pixels.shape}"
         raise ValueError(f"expected uint8 or uint16 of shape HxWx3, HxWx4 or HxW, not {found}")
+    if channels == 4 and _is_only_in_alpha(pixels):
+        raise _native.DataError("the picture is only in its alpha channel: put it on a background")
     if pixels.itemsize == 2:
         colours = pixels[..., :3] if channels == 4 else pixels
-        levels = recipe.to_levels(colours.astype(np.uint16).ravel())
+        levels = recipe.to_levels(
+            colours.astype(np.uint16).ravel(), pixels.shape[1], min(channels, 3)
+        )
         return _photo(levels.reshape(colours.shape), recipe)
     size = (pixels.shape[1], pixels.shape[0])
     # The kernel reads these two in place, where NumPy's copy would cost more than all the rest.
@@ -60,6 +64,15 @@ def _photo(image: Any, recipe: _native.Preset) -> Any:
     if channels == 1:
         return pixels.ravel(), size, "gray photo", None
     return pixels[..., :3].ravel(), size, "rgb photo", None
+
+
+def _is_only_in_alpha(pixels: NDArray[Any]) -> bool:
+    def is_flat(values: NDArray[Any]) -> bool:
+        return bool((values == values[:1, :1]).all())
+
+    # A few pixels settle it for nearly every image.
+    colours = pixels[..., :3]
+    return is_flat(colours[::64, ::64]) and is_flat(colours) and not is_flat(pixels[..., 3])
 
 
 def _from_pillow(image: Any) -> NDArray[Any]:
@@ -73,7 +86,8 @@ def _from_pillow(image: Any) -> NDArray[Any]:
             raise ValueError("the image has floats or 32-bit values: convert it to 8 or 16 bits")
         return values.astype(np.uint16)
     # The array of a palette or CMYK image would not hold colours.
-    return np.asarray(upright if upright.mode in ("L", "RGB") else upright.convert("RGB"))
+    mode = "RGBA" if upright.mode.endswith("A") else "RGB"
+    return np.asarray(upright if upright.mode in ("L", mode) else upright.convert(mode))
 
 
 def prepare_frame(

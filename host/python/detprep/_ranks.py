@@ -140,8 +140,12 @@ def _doubt() -> str | None:
     """Why a process that nothing gives a place may still be one of several."""
     if _slurm_tasks() > 1:
         return f"Slurm has {_slurm_tasks()} tasks, but `srun` did not start this process as one"
-    if _is_set("LOCAL_RANK") or multiprocessing.parent_process() is not None:
-        return "another process started this one, and nothing gives its rank"
+    if (
+        _is_set("LOCAL_RANK")
+        or (_is_set("RANK") and os.environ["RANK"] not in ("-1", "0"))
+        or multiprocessing.parent_process() is not None
+    ):
+        return "another process started this one, and nothing gives its rank and world size"
     return None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Set
 from typing import Any
 
 from . import _native
@@ -26,6 +27,8 @@ class Recipe:
 
     def __init__(self, preset: StrPath | Recipe = "faster-rcnn", **changes: Any) -> None:
         self._preset = preset._preset if isinstance(preset, Recipe) else _native.Preset(preset)
+        if isinstance(changes.get("targets"), Set):
+            changes["targets"] = sorted(changes["targets"])
         if changes:
             items = ((key, "none" if value is None else value) for key, value in changes.items())
             self._preset = self._preset.changed([(key, plain(value)) for key, value in items])

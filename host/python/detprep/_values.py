@@ -93,6 +93,9 @@ def position(index: Any, records: int) -> int:
 def positions(given: Any, records: int) -> list[int]:
     """From positions, or from a flag for each record."""
     items = plain(sorted(given) if isinstance(given, set | frozenset) else rows(given))
+    if isinstance(given, tuple) and len(items) == 1 and isinstance(items[0], list):
+        # That is how `np.where` gives them.
+        items = items[0]
     # `torch.nonzero` and `np.argwhere` give a column.
     items = [item[0] if isinstance(item, list) and len(item) == 1 else item for item in items]
     if items and all(isinstance(item, bool) for item in items):
@@ -115,7 +118,9 @@ def names(name: str, given: Any, *, may_skip_zero: bool = False) -> list[str] | 
         return None
     if isinstance(given, str):
         raise TypeError(f"{name} must be a list of names, not the one text {given!r}")
-    listed = plain(given)
+    listed, index = plain(given), plain(given.index) if hasattr(given, "iloc") else None
+    if index and index != list(range(len(index))) and set(index) <= set(range(len(index) + 1)):
+        raise ValueError(f"{name} has an order and an index that differ: pass a list or a dict")
     if isinstance(listed, dict):
         numbered = sorted(_numbered(name, *pair) for pair in listed.items())
         if may_skip_zero and numbered and numbered[0][0] == 1:
@@ -136,6 +141,17 @@ def _numbered(name: str, key: Any, value: Any) -> tuple[int, Any]:
     # JSON's keys are text.
     is_digits = isinstance(key, str) and key.isdecimal()
     return whole(f"a number in {name}", int(key) if is_digits else key), value
+
+
+def box_format(boxes: Any) -> str | None:
+    """The format that torchvision's boxes declare, or that a table's columns show."""
+    if hasattr(boxes, "canvas_size"):
+        return str(boxes.format.name)
+    columns = [str(name).lower().replace("_", "") for name in getattr(boxes, "columns", [])]
+    if columns[2:] in (["width", "height"], ["w", "h"]):
+        return "XYWH"
+    axes = "".join(name[:1] for name in columns).upper()
+    return axes if sorted(axes) == list("XXYY") else None
 
 
 def grid(value: Any) -> NDArray[np.float32] | None:

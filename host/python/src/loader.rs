@@ -151,6 +151,10 @@ impl Epoch {
         self.inner().close();
     }
 
+    fn mark_as_loop(&mut self) {
+        self.inner().mark_as_loop();
+    }
+
     fn confirm(&mut self) {
         self.inner().confirm();
     }

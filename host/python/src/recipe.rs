@@ -43,8 +43,10 @@ impl Preset {
     fn to_levels<'py>(
         &self,
         samples: PyReadonlyArray1<'py, u16>,
+        width: usize,
+        channels: usize,
     ) -> PyResult<Bound<'py, PyArray1<u8>>> {
-        let levels = self.0.input.levels().apply(samples.as_slice()?);
+        let levels = self.0.input.levels().apply(samples.as_slice()?, width, channels);
         let levels = levels.map_err(|why| DataError::new_err(format!("the image: {why}")))?;
         Ok(PyArray1::from_vec(samples.py(), levels))
     }

@@ -54,20 +54,23 @@ fn outlines<'py>(value: &Any<'py>) -> PyResult<Vec<Any<'py>>> {
     if is_list(value) { value.clone() } else { convert("rows", value)? }.try_iter()?.collect()
 }
 
-/// Refuses torchvision's boxes if they declare another format than `units`.
+/// Refuses boxes that declare another format than `units`.
 fn check_format(boxes: &Any, units: BoxUnits) -> PyResult<()> {
-    let format = if is_list(boxes) { None } else { boxes.getattr_opt("format")? };
-    let Some(name) = format.and_then(|format| format.getattr("name").ok()) else { return Ok(()) };
-    match (name.extract()?, units) {
-        ("XYXY", BoxUnits::Corners) | ("XYWH", BoxUnits::Xywh) => Ok(()),
-        (name, _) => {
-            wrong(format!("its boxes have the format {name}, and `box_format` is another"))
+    let declared = if is_list(boxes) { None } else { convert("box_format", boxes)?.extract()? };
+    let Some(declared): Option<String> = declared else { return Ok(()) };
+    match (&*declared, units) {
+        ("XYXY", BoxUnits::Corners) | ("XYWH", BoxUnits::Xywh | BoxUnits::NormalizedCenter) => {
+            Ok(())
         }
+        _ => wrong(format!("its boxes have the format {declared}, and `box_format` is another")),
     }
 }
 
 fn name_or_number(value: &Any, what: &str) -> PyResult<SourceId> {
     let value = built_in(value)?;
+    // torchvision's targets hold an id in a tensor of one value.
+    let is_wrapped = is_list(&value) && value.len()? == 1;
+    let value = if is_wrapped { built_in(&value.get_item(0)?)? } else { value };
     match (value.cast::<PyString>(), value.extract::<f64>()) {
         (Ok(text), _) => Ok(SourceId::Text(text.to_cow()?.into())),
         // A table turns whole numbers into floats.
@@ -126,7 +129,9 @@ fn add(records: &mut Records, record: &Any, units: BoxUnits) -> PyResult<()> {
 }
 
 fn image(value: &Any) -> PyResult<NewImage> {
-    if value.cast::<PyMapping>().is_ok() {
+    if value.hasattr("as_py")? {
+        return image(&built_in(value)?);
+    } else if value.cast::<PyMapping>().is_ok() {
         // Hugging Face's form of an image that is not decoded.
         let inner =
             get(value, "bytes")?.map_or_else(|| get(value, "path"), |bytes| Ok(Some(bytes)))?;

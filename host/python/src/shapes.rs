@@ -56,8 +56,12 @@ impl Nested {
 pub fn outline(value: &Any, image: &NewImage) -> PyResult<Option<Outline>> {
     if value.cast::<PyMapping>().is_ok() {
         return runs(value).map(|runs| Some(Outline::Runs(runs)));
-    } else if let Some(runs) = bitmap(value, image)? {
-        return Ok(Some(Outline::Runs(runs)));
+    } else if let Some(grid) = grid(value)? {
+        // A bad image is reported, or skipped, with those of the other records.
+        let Ok(size) = image.size() else { return Ok(None) };
+        if let Some(runs) = bitmap(&grid, size)? {
+            return Ok(Some(Outline::Runs(runs)));
+        }
     }
     let nested = Nested::of(value, "a polygon", 0)?;
     let several = || nested.items().iter().map(Nested::polygon).collect();
@@ -79,21 +83,23 @@ fn runs(value: &Any) -> PyResult<Runs> {
     runs.map_or_else(|| wrong("the counts of a mask are not COCO's"), Ok)
 }
 
-/// The mask that `value` is, unless its rows are polygons.
-fn bitmap(value: &Any, image: &NewImage) -> PyResult<Option<Runs>> {
+/// `value` as a table, if it may be a bitmap.
+fn grid<'py>(value: &Any<'py>) -> PyResult<Option<PyReadonlyArray2<'py, f32>>> {
     let has_long_rows = || Ok::<_, PyErr>(value.len()? > 2 && value.get_item(0)?.len()? > 2);
     if is_list(value) && !has_long_rows().unwrap_or(false) {
         return Ok(None);
     }
-    let Some(grid) = convert("grid", value)?.extract::<Option<PyReadonlyArray2<f32>>>()? else {
-        return Ok(None);
-    };
+    Ok(convert("grid", value)?.extract()?)
+}
+
+/// The mask that `grid` is in an image of `size`, unless its rows are polygons.
+fn bitmap(grid: &PyReadonlyArray2<f32>, size: Size) -> PyResult<Option<Runs>> {
     let (values, own) =
         (grid.as_slice()?, Size::new(grid.shape()[1] as u32, grid.shape()[0] as u32));
     let set = values.iter().find(|&&value| value != 0.0);
     let has_two_values = values.iter().all(|value| *value == 0.0 || Some(value) == set);
-    // A bad image is reported, or skipped, with those of the other records.
-    let Ok(size) = image.size() else { return Ok(None) };
+    // No object has this many polygons of one length.
+    let is_picture = has_two_values || own.width.min(own.height) >= 16;
     match (own == size, has_two_values) {
         (true, true) => {
             let bits: Vec<_> = values.iter().map(|&value| u8::from(value != 0.0)).collect();
@@ -102,8 +108,8 @@ fn bitmap(value: &Any, image: &NewImage) -> PyResult<Option<Runs>> {
         (true, false) => wrong(
             "a mask has more values than 0 and one other: compare it first, as in `mask > 0.5`",
         ),
-        (false, true) => wrong(format!("a mask is {own}, and the image is {size}")),
-        (false, false) => Ok(None),
+        (false, _) if is_picture => wrong(format!("a mask is {own}, and the image is {size}")),
+        (false, _) => Ok(None),
     }
 }
 
@@ -111,9 +117,10 @@ fn bitmap(value: &Any, image: &NewImage) -> PyResult<Option<Runs>> {
 pub fn keypoints(value: &Any) -> PyResult<Vec<[f32; 3]>> {
     let nested = Nested::of(value, "keypoints", 0)?;
     let points = match nested.flat() {
-        // Without this check, a flat list of only x and y would pass for fewer points.
+        // Without a check of the visibility, a flat list of only x and y would pass for fewer points.
         Some(flat) => {
-            let is_point = |point: &[f64]| matches!(point, [_, _, -1.0..=3.0]);
+            let is_point =
+                |point: &[f64]| matches!(*point, [_, _, flag @ -1.0..=3.0] if flag.fract() == 0.0);
             flat.chunks(3).map(|point| is_point(point).then(|| point.into())).collect()
         }
         None => nested.items().iter().map(Nested::point).collect::<Option<Vec<_>>>(),

@@ -3,7 +3,7 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::types::{PyBool, PyFloat, PyInt, PyList, PyString, PyTuple};
 
 pub type Any<'py> = Bound<'py, PyAny>;
 
@@ -43,7 +43,8 @@ pub fn items<'py>(value: &Any<'py>, what: &str) -> PyResult<Vec<Any<'py>>> {
 }
 
 pub fn number(value: &Any, what: &str) -> PyResult<f64> {
-    value.extract().or_else(|_| wrong(format!("{what} has {}, not a number", value.repr()?)))
+    let number = value.extract().ok().filter(|_| !value.is_instance_of::<PyBool>());
+    number.map_or_else(|| wrong(format!("{what} has {}, not a number", value.repr()?)), Ok)
 }
 
 /// The numbers of a list, or of a list of points.

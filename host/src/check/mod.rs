@@ -68,7 +68,7 @@ pub fn check(
             Err(DatasetError::Data(faults)) => return Ok(Report { faults, ..Report::default() }),
             other => other?,
         };
-        let scans = scan::scan(&splits, preset.input.levels(), &progress);
+        let scans = scan::scan(&splits, preset.input.levels().for_training(), &progress);
         let (mut summaries, mut faults) = (Vec::new(), Vec::new());
         let mut mended: Vec<_> = absent
             .into_iter()

@@ -8,7 +8,7 @@ use super::limits;
 
 /// Writes the file at `path` through `write`, replacing an earlier one only when it is complete.
 ///
-/// The new file has the earlier one's permissions, and a link to it stays a link.
+/// The new file has the earlier one's permissions and, if it can, its owner, and a link to it stays a link.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     // Opening fails for a file that the user may not write to, which a rename would replace.
     let earlier = match File::options().write(true).open(path) {
@@ -27,7 +27,16 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>)
         .prefix(".detprep-")
         .make_in(folder, |path| File::create_new(path))?;
     let file = partial.as_file_mut();
-    earlier.iter().try_for_each(|earlier| file.set_permissions(earlier.permissions()))?;
+    if let Some(earlier) = &earlier {
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            // Only root may give a file away, but a member may keep its group.
+            let _ = fchown(&file, Some(earlier.uid()), Some(earlier.gid()))
+                .or_else(|_| fchown(&file, None, Some(earlier.gid())));
+        }
+        file.set_permissions(earlier.permissions())?;
+    }
     write(file)?;
     if earlier.is_some() {
         // Some file systems report a full disk only now.

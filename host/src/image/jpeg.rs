@@ -13,7 +13,7 @@ use super::{Colours, Header, Refusal, Stored, room};
 /// Decodes `file` into the start of `pixels`.
 pub(super) fn decode(file: &[u8], pixels: &mut Vec<u8>) -> Result<Stored, Refusal> {
     let header = header(file)?.ok_or_else(|| Refusal::bad(TRUNCATED))?;
-    let stored = |colours, lacks_end| Stored { header, colours, range: None, lacks_end };
+    let stored = |colours, lacks_end| Stored { header, colours, lacks_end };
     match decode_as(file, header, None, pixels) {
         Ok(colours) => Ok(stored(colours, false)),
         Err(error) if is_cut_short(&error) && has_every_scan(file) => {

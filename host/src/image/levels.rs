@@ -3,10 +3,11 @@
 use super::Refusal;
 use crate::fault::FaultKind;
 
-/// A picture that spans no more levels than this counts as blank.
-const FEWEST_LEVELS: u16 = 16;
-/// The most samples that are looked at to tell a picture's range.
-const SAMPLES: usize = 1 << 16;
+/// A picture whose values span less than this is blank in 8 bits. It is a little over the range of
+/// a 12-bit sensor, which may add an offset for black.
+const FLAT: u16 = 17 << 8;
+/// The rows at the top and the bottom where thermal cameras write their telemetry.
+const TELEMETRY_ROWS: usize = 4;
 
 /// How 16-bit samples become bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,11 +18,13 @@ pub enum Levels {
     HighByte,
     /// These two values become 0 and 255. Those outside them are clipped.
     Between([u16; 2]),
+    /// The same, but a picture that lies wholly outside them is refused.
+    Covering([u16; 2]),
     /// The high byte or, where that would be blank, the picture's own range. It is for looking at.
     Own,
 }
 
-/// The values that a 16-bit picture has, without the few of dead and hot pixels.
+/// The values that a 16-bit picture has, without those of dead and hot pixels.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Range {
     pub low: u16,
@@ -29,34 +32,33 @@ pub(crate) struct Range {
 }
 
 impl Range {
-    /// The range of the picture, unless it was widened from 8 bits, which lose nothing.
-    pub(super) fn of(samples: impl ExactSizeIterator<Item = u16>) -> Option<Self> {
-        // An odd step does not keep to one column of an image whose width is a power of two.
-        let step = (samples.len() / SAMPLES) | 1;
-        let mut values: Vec<_> = samples.step_by(step).collect();
+    /// The range of a picture of `width` pixels. There is none if it loses nothing in 8 bits.
+    pub(super) fn of(samples: &[u16], width: usize, channels: usize) -> Option<Self> {
+        let rows = samples.chunks_exact((width * channels).max(1));
+        let margin = if rows.len() >= 8 * TELEMETRY_ROWS { TELEMETRY_ROWS } else { 0 };
+        let rows = rows.clone().take(rows.len() - margin).skip(margin);
+        let (mut low, mut high, mut zeros) = (u16::MAX, 0, 0);
+        for row in rows.filter(|_| width >= 3) {
+            // The median of three neighbours leaves out single pixels, but no object.
+            for ((&a, &b), &c) in row.iter().zip(&row[channels..]).zip(&row[2 * channels..]) {
+                let median = c.min(a.max(b)).max(a.min(b));
+                // Zero wraps around, and so never is the lowest.
+                (low, high) = (low.min(median.wrapping_sub(1)), high.max(median));
+                zeros += usize::from(median == 0);
+            }
+        }
+        // Zeros are gaps in the measurement, unless they are the background of the picture.
+        let low = low.wrapping_add(1);
+        let are_gaps = zeros == 0 || low < high && 4 * zeros < 3 * samples.len();
+        let low = if are_gaps { low } else { 0 };
         let is_widened = |value: &u16| value.is_multiple_of(257) || value.is_multiple_of(256);
-        if values.iter().all(is_widened) && values.iter().any(|&value| value >= FEWEST_LEVELS << 8)
-        {
-            return None;
-        }
-        // Cameras and maps write black or white where they have no measurement.
-        let is_measured = |value: &u16| ![0, u16::MAX].contains(value);
-        let mut measured: Vec<_> = values.iter().copied().filter(is_measured).collect();
-        let varies = measured.iter().any(|value| *value != measured[0]);
-        if varies && 2 * measured.len() > values.len() {
-            std::mem::swap(&mut values, &mut measured);
-        }
-        let last = values.len().checked_sub(1)?;
-        let mut nth = |at: usize| *values.select_nth_unstable(at).1;
-        let [low, high] = [nth(last / 1000), nth(last - last / 1000)];
-        // On a flat background, the few other pixels are the picture.
-        let [low, high] = if low == high { [nth(0), nth(last)] } else { [low, high] };
-        (low < high).then_some(Self { low, high })
+        let has_8_bits = high >= FLAT && samples.iter().all(is_widened);
+        (low < high && !has_8_bits).then_some(Self { low, high })
     }
 
     /// Whether its high bytes alone would be a blank picture.
     pub fn is_flat(self) -> bool {
-        self.span(Levels::HighByte) <= FEWEST_LEVELS
+        self.high - self.low < FLAT
     }
 
     /// How many levels it spans under `levels`.
@@ -66,32 +68,43 @@ impl Range {
 }
 
 impl Levels {
-    /// The bytes of a picture's 16-bit `samples`, or why it would be blank.
-    pub fn apply(self, samples: &[u16]) -> Result<Vec<u8>, String> {
-        let table = self.table(Range::of(samples.iter().copied())).map_err(|why| why.message)?;
+    /// The bytes of the 16-bit `samples` of a picture of `width` pixels, or why it would be blank.
+    pub fn apply(self, samples: &[u16], width: usize, channels: usize) -> Result<Vec<u8>, String> {
+        let table = self.table(Range::of(samples, width, channels)).map_err(|why| why.message)?;
         Ok(samples.iter().map(|&sample| table[usize::from(sample)]).collect())
     }
 
     /// The level of each 16-bit value, for a picture that has this `range`.
     pub(super) fn table(self, range: Option<Range>) -> Result<Vec<u8>, Refusal> {
-        let blank = range.filter(|range| range.is_flat());
-        let levels = match (self, blank) {
-            (Self::HighByte, Some(Range { low, high })) => {
-                let message = format!(
-                    "its 16-bit values run from {low} to {high}, which would be almost flat in 8 \
-                     bits: set the recipe's `levels` to the values that become 0 and 255 in every \
-                     image, such as levels=[{low},{high}]"
-                );
-                return Err(Refusal { kind: FaultKind::BlankImage, message });
+        let blank = |Range { low, high }, why: &str| {
+            let message = format!("its 16-bit values run from {low} to {high}, {why}");
+            Err(Refusal { kind: FaultKind::BlankImage, message })
+        };
+        let levels = match (self, range) {
+            (Self::HighByte, Some(range)) if range.is_flat() => {
+                let why = "which is almost flat in 8 bits: set the recipe's `levels` to the values \
+                           that become 0 and 255 in every image ([0, 65535] keeps it flat)";
+                return blank(range, why);
             }
-            (Self::Own, Some(Range { low, high })) => Self::Between([low, high]),
-            (levels, _) => levels,
+            (Self::Covering(ends @ [low, high]), Some(range))
+                if range.high <= low || range.low >= high =>
+            {
+                return blank(range, &format!("all outside the recipe's levels = {ends:?}"));
+            }
+            (Self::Own, Some(range)) if range.is_flat() => Self::Between([range.low, range.high]),
+            _ => self,
         };
         Ok((0..=u16::MAX).map(|value| levels.of(value)).collect())
     }
 
+    /// The same for training, where a picture that is all clipped is a mistake. A deployed camera
+    /// may well see one.
+    pub(crate) fn for_training(self) -> Self {
+        if let Self::Between(ends) = self { Self::Covering(ends) } else { self }
+    }
+
     fn of(self, value: u16) -> u8 {
-        let Self::Between(ends) = self else { return (value >> 8) as u8 };
+        let (Self::Between(ends) | Self::Covering(ends)) = self else { return (value >> 8) as u8 };
         let [low, high] = ends.map(f64::from);
         // The cast clips.
         ((f64::from(value) - low) * 255.0 / (high - low)).round_ties_even() as u8

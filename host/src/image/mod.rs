@@ -149,7 +149,6 @@ pub struct Decoder {
 struct Stored {
     header: Header,
     colours: Colours,
-    range: Option<Range>,
     /// Whether it is a JPEG that is whole but for its end marker.
     lacks_end: bool,
 }
@@ -172,14 +171,14 @@ impl Decoder {
         path: &Path,
         mended: &mut Vec<Fault>,
     ) -> Result<Pixels<'_>, Fault> {
+        self.range = None;
         blob.read(path, &mut self.file)?;
         let stored = if self.file.starts_with(jpeg_header::SIGNATURE) {
             jpeg::decode(&self.file, &mut self.stored)
         } else {
-            other::decode(Cursor::new(&self.file), self.levels, &mut self.stored)
+            other::decode(Cursor::new(&self.file), self.levels, &mut self.stored, &mut self.range)
         };
-        let Stored { header, colours, range, lacks_end } = stored.map_err(|why| why.of(path))?;
-        self.range = range;
+        let Stored { header, colours, lacks_end } = stored.map_err(|why| why.of(path))?;
         if lacks_end {
             let message = "it lacks its end marker, but none of its pixels";
             mended.push(Fault::new(FaultKind::NoEndMarker, path, message));

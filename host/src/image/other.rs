@@ -1,6 +1,7 @@
 //! PNG, BMP, WebP and TIFF, by the `image` crate.
 
 use std::io::{self, BufRead, Seek, SeekFrom};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use detprep_core::Size;
 use image::{ColorType, ImageDecoder, ImageError, ImageFormat, ImageReader};
@@ -12,16 +13,20 @@ pub(super) fn header(file: impl BufRead + Seek) -> Result<Header, Refusal> {
     Ok(open(file)?.1)
 }
 
-/// Decodes `file` into the start of `pixels`.
+/// Decodes `file` into the start of `pixels`. A 16-bit picture leaves its `range`, even if it is
+/// refused.
 pub(super) fn decode(
     file: impl BufRead + Seek,
     levels: Levels,
     pixels: &mut Vec<u8>,
+    range: &mut Option<Range>,
 ) -> Result<Stored, Refusal> {
     let (decoder, header) = open(file)?;
     let colour = decoder.color_type();
     let bytes = room(pixels, decoder.total_bytes() as usize);
-    decoder.read_image(bytes)?;
+    // A decoder's panic would end a whole run, and name no file.
+    let decoded = catch_unwind(AssertUnwindSafe(|| decoder.read_image(bytes)));
+    decoded.map_err(|_| Refusal::bad("its decoder failed: save it as a JPEG or PNG"))??;
 
     let colours = if colour.has_color() { Colours::Rgb } else { Colours::Gray };
     let (channels, kept) = (usize::from(colour.channel_count()), colours.count());
@@ -40,16 +45,14 @@ pub(super) fn decode(
             }
         }
     }
-    let (count, mut range) = (header.stored.area() as usize * kept, None);
     if depth == 2 {
-        let samples = bytes[..2 * count].as_chunks().0.iter().map(|&pair| u16::from_ne_bytes(pair));
-        range = Range::of(samples);
-        let table = levels.table(range)?;
-        for at in 0..count {
-            bytes[at] = table[usize::from(u16::from_ne_bytes([bytes[2 * at], bytes[2 * at + 1]]))];
-        }
+        let count = header.stored.area() as usize * kept;
+        let samples: Vec<u16> = bytemuck::pod_collect_to_vec(&bytes[..2 * count]);
+        *range = Range::of(&samples, header.stored.width as usize, kept);
+        let table = levels.table(*range)?;
+        bytes.iter_mut().zip(samples).for_each(|(byte, sample)| *byte = table[usize::from(sample)]);
     }
-    Ok(Stored { header, colours, range, lacks_end: false })
+    Ok(Stored { header, colours, lacks_end: false })
 }
 
 /// Whether the pixels of `length` bytes differ, but not in their first `colour` bytes.

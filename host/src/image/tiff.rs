@@ -34,10 +34,15 @@ pub(super) fn check(file: impl Read + Seek) -> Result<(), Refusal> {
 
 /// The numbers are those of the TIFF 6.0 specification.
 fn samples_fault(decoder: &mut Decoder<impl Read + Seek>) -> TiffResult<Option<String>> {
+    let mut number = |tag| decoder.find_tag_unsigned::<u32>(tag);
+    let (tile_rows, kind) = (number(Tag::TileLength)?, number(Tag::NewSubfileType)?);
+    let height = decoder.dimensions()?.1;
+    let has_cut_tiles = tile_rows.is_some_and(|rows| !height.is_multiple_of(rows));
     let mut all = |tag| decoder.find_tag_unsigned_vec::<u16>(tag).map(Option::unwrap_or_default);
     let extra = all(Tag::ExtraSamples)?;
     let mut first = |tag| all(tag).map(|values| values.first().copied().unwrap_or(1));
     let (samples, bits) = (first(Tag::SamplesPerPixel)?, first(Tag::BitsPerSample)?);
+    let (compression, planes) = (first(Tag::Compression)?, first(Tag::PlanarConfiguration)?);
     let has_alpha = matches!(extra[..], [1 | 2]);
     Ok(Some(match (first(Tag::PhotometricInterpretation)?, first(Tag::SampleFormat)?) {
         (3, _) => "a palette".into(),
@@ -51,6 +56,12 @@ fn samples_fault(decoder: &mut Decoder<impl Read + Seek>) -> TiffResult<Option<S
         (_, 3) => "floats, which have no fixed range,".into(),
         (_, 2) => "signed samples".into(),
         _ if ![8, 16].contains(&bits) && (bits, samples) != (1, 1) => format!("{bits}-bit samples"),
+        _ if kind == Some(1) => "a thumbnail as its first picture".into(),
+        _ if planes == 2 && samples > 1 && has_cut_tiles => "tiles in separate planes".into(),
+        // None, CCITT 4, LZW, JPEG, PackBits, and Deflate under both its numbers.
+        _ if ![1, 4, 5, 7, 32773, 8, 32946].contains(&compression) => {
+            format!("compression {compression}, and not LZW, Deflate or PackBits,")
+        }
         _ => return Ok(None),
     }))
 }

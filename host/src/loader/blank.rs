@@ -27,29 +27,34 @@ pub(super) fn check<'a>(
     }
     let pixels: u64 = records.iter().map(|record| record.size.area()).sum();
     let chosen: Vec<_> = records.iter().step_by(pixels.div_ceil(PIXELS) as usize).collect();
-    let range = |decoder: &mut Decoder, record: &&&Record| {
-        record.read(decoder).map(drop).map(|()| decoder.range)
+    let look = |decoder: &mut Decoder, record: &&&Record| {
+        let fault = record.read(decoder).err().filter(|own| own.kind == FaultKind::BlankImage);
+        (fault, decoder.range)
     };
-    let ranges: Vec<_> = on_threads(Some(threads), || {
-        Ok(chosen.par_iter().map_init(|| Decoder::new(levels), range).collect())
+    let (faults, ranges): (Vec<_>, Vec<_>) = on_threads(Some(threads), || {
+        Ok(chosen.par_iter().map_init(|| Decoder::new(levels), look).unzip())
     })?;
 
-    let faults = ranges.iter().filter_map(|range| range.as_ref().err());
-    let blank: Vec<_> = faults.filter(|own| own.kind == FaultKind::BlankImage).cloned().collect();
+    let mut blank: Vec<_> = faults.into_iter().flatten().collect();
     let are_most = 2 * blank.len() * records.len() > chosen.len() * (records.len() + others.len());
-    if !blank.is_empty() && (are_most || !skip_bad) {
-        return Err(DatasetError::Data(blank));
+    let wide = || ranges.iter().flatten();
+    let are_all_flat = levels != Levels::HighByte
+        && wide().map(|range| range.span(levels)).max().is_some_and(|span| span < FEWEST_LEVELS);
+    if !are_all_flat && (blank.is_empty() || skip_bad && !are_most) {
+        return Ok(());
     }
-    let wide = chosen.iter().zip(ranges).filter_map(|(record, own)| Some((record, own.ok()??)));
-    match (levels, wide.max_by_key(|(_, range)| range.span(levels))) {
-        (Levels::Between(ends), Some((record, range))) if range.span(levels) < FEWEST_LEVELS => {
-            let message = format!(
-                "its values run from {} to {}, so levels = {ends:?} make it flat, as they do the \
-                 other 16-bit images",
-                range.low, range.high
-            );
-            Err(Fault::new(FaultKind::BlankImage, &record.path, message).into())
-        }
-        _ => Ok(()),
+    if let Some((low, high)) = wide().map(|own| own.low).min().zip(wide().map(|own| own.high).max())
+    {
+        let message = format!(
+            "the {} 16-bit images that were sampled need other `levels`: together they run from \
+             {low} to {high}, which levels=[{low},{high}] covers",
+            wide().count()
+        );
+        let folder = chosen[0].path.parent().filter(|folder| folder.iter().next().is_some());
+        blank.insert(
+            0,
+            Fault::new(FaultKind::BlankImage, folder.unwrap_or(&chosen[0].path), message),
+        );
     }
+    Err(DatasetError::Data(blank))
 }

@@ -129,6 +129,12 @@ impl Epoch {
         consumed.is_over = self.workers.is_none();
     }
 
+    /// Says that a loop takes its batches. Otherwise an iterator that has given one batch, and is
+    /// still open when a second begins, counts as a look at that batch.
+    pub fn mark_as_loop(&self) {
+        self.progress.read().is_loop = true;
+    }
+
     /// Ends the epoch where it is and joins its threads, as dropping it does.
     pub fn close(&mut self) {
         self.progress.read().is_over = true;

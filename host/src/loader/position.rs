@@ -19,6 +19,8 @@ pub(super) struct Consumed {
     /// Whether the iterator gives no more, for that or any other reason.
     pub is_over: bool,
     pub summary: Summary,
+    /// Whether it is known to drive a loop, even if it has given only one batch.
+    pub is_loop: bool,
     /// When the consumer last took anything. Only the order of these numbers has a meaning.
     used_at: u64,
     /// Whether a later iterator has taken its place, until it is used again.
@@ -57,7 +59,7 @@ impl Progress {
         let was_left = own.is_over && !own.ended;
         if older.used_at > own.used_at || is_look(&own) && was_left {
             Loop::Older
-        } else if older.is_over || is_look(&older) && !was_left {
+        } else if older.is_over || is_look(&older) && !older.is_loop && !was_left {
             Loop::Newer
         } else if is_look(&own) {
             Loop::Older

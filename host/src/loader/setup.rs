@@ -86,7 +86,7 @@ impl Setup {
         this.sampler.repeats = this.repeats();
         this.check_members(options.skip_bad)?;
         let members = this.sampler.members.iter().map(|&record| &this.roidb.records[record]);
-        let levels = this.preset.input.levels();
+        let levels = this.preset.input.levels().for_training();
         super::blank::check(members, levels, options.skip_bad, options.thread_count())?;
         this.roidb
             .serves

@@ -164,7 +164,7 @@ impl Job {
         }
         let idle_tools = || self.idle_tools.lock().expect("nothing panics under this lock");
         let (mut darkroom, mut painter) = idle_tools().pop().unwrap_or_default();
-        darkroom.decoder.levels = self.setup.preset.input.levels();
+        darkroom.decoder.levels = self.setup.preset.input.levels().for_training();
         let (setup, cache, needs, rereads) =
             (&*self.setup, &self.reserves.cache, &self.needs, tile.rereads_photos());
         let mut supply = Supply {

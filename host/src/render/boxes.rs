@@ -1,13 +1,14 @@
 //! The objects that reach a batch. This one list drives boxes, masks and keypoints.
 
-use detprep_core::BBox;
+use detprep_core::{BBox, Plan};
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
+use super::instances::Cells;
 use super::tile::content_of;
-use crate::batch::{Loss, LostBox};
+use crate::batch::{Loss, LostBox, Summary};
 use crate::collate::Placement;
-use crate::scene::{Affine, Convex, Photo, Scene};
+use crate::scene::{Affine, Convex, Photo, Placed, Scene};
 
 /// What the recipe and the dataset together settle about the labels.
 #[derive(Default)]
@@ -32,13 +33,19 @@ pub struct Kept<'a> {
     row: [f32; 5],
 }
 
-/// The scene's objects that have a place in the tensor. The others are added to `lost`.
+impl<'a> Kept<'a> {
+    pub fn in_scene(&self) -> (&Photo<'a>, &Convex, usize) {
+        (self.photo, self.clip, self.index)
+    }
+}
+
+/// The scene's objects that have a place in the tensor. The others are counted in `summary`.
 pub fn keep<'a>(
     scene: &'a Scene<'a>,
     placement: &Placement,
     labelling: &Labelling,
     shuffle: Option<&mut ChaCha8Rng>,
-    lost: &mut Vec<LostBox>,
+    summary: &mut Summary,
 ) -> Vec<Kept<'a>> {
     let photos = scene.photos().into_iter();
     let mut objects: Vec<_> = photos
@@ -54,6 +61,16 @@ pub fn keep<'a>(
     let mut kept = Vec::new();
     for (photo, clip, placed) in objects {
         let fitted = view.as_ref().map_or(Some(*placed), |view| placed.fitted(view, photo, clip));
+        let fitted = match fitted
+            .filter(|_| scene.fits_outlines)
+            .map(|own| on_pixels(own, photo, clip, plan))
+        {
+            Some(None) => {
+                summary.dropped += 1;
+                continue;
+            }
+            refined => refined.flatten().or(fitted),
+        };
         let [x1, y1, x2, y2] = fitted.unwrap_or(*placed).bbox.map(|at| at as f32);
         let object = &photo.record.objects[placed.index];
         let cause = match fitted.and_then(|_| placement.place(BBox::new(x1, y1, x2, y2))) {
@@ -67,7 +84,7 @@ pub fn keep<'a>(
             }
         };
         let BBox { x1, y1, x2, y2 } = object.bbox;
-        lost.push(LostBox {
+        summary.lost.push(LostBox {
             path: photo.record.path.clone(),
             flipped: scene.flipped,
             corners: [x1, y1, x2, y2],
@@ -75,6 +92,23 @@ pub fn keep<'a>(
         });
     }
     kept
+}
+
+/// A cut can leave a sliver of an object that covers no pixel's centre, and so is not in its mask.
+/// This takes such slivers out of the box, and gives `None` if there is nothing else.
+fn on_pixels(placed: Placed, photo: &Photo, clip: &Convex, plan: &Plan) -> Option<Placed> {
+    /// How far a box may reach past its mask, in the tensor's pixels.
+    const SLACK: f64 = 1.5;
+    if !placed.is_cut || photo.record.outline(placed.index).is_none() {
+        return Some(placed);
+    }
+    let to_tensor = Affine::of(plan);
+    let mask = to_tensor.inverse().hull(Cells::bounds((photo, clip, placed.index), plan)?);
+    let side = |side: usize| {
+        let distance = (placed.bbox[side] - mask[side]) * to_tensor.0[side % 2][side % 2];
+        if distance.abs() > SLACK { mask[side] } else { placed.bbox[side] }
+    };
+    Some(Placed { bbox: std::array::from_fn(side), ..placed })
 }
 
 /// One image's rows of `gt_boxes`.

@@ -8,7 +8,7 @@ use super::boxes::Kept;
 use super::tile::content_of;
 use crate::batch::Dtype;
 use crate::preset::Targets;
-use crate::scene::{Affine, centres, crossing};
+use crate::scene::{Affine, Convex, Photo, centres, crossing};
 
 /// The form of a batch's `masks`.
 #[derive(Clone, Copy)]
@@ -48,12 +48,12 @@ impl Cells {
         if !self.overlap {
             for (object, out) in kept.iter().zip(out.chunks_exact_mut(self.size.area() as usize)) {
                 out.fill(0);
-                self.runs(object, plan).into_iter().for_each(|run| out[run].fill(1));
+                self.runs(object.in_scene(), plan).into_iter().for_each(|run| out[run].fill(1));
             }
             return;
         }
         let mut objects: Vec<_> =
-            (1..).zip(kept.iter().map(|object| self.runs(object, plan))).collect();
+            (1..).zip(kept.iter().map(|object| self.runs(object.in_scene(), plan))).collect();
         // The smaller of two objects lies on top.
         objects.sort_by_cached_key(|(_, runs)| {
             std::cmp::Reverse(runs.iter().map(Range::len).sum::<usize>())
@@ -70,8 +70,26 @@ impl Cells {
         }
     }
 
+    /// The corners of the box around the tensor's pixels that an object covers, if it covers any.
+    pub fn bounds(object: (&Photo, &Convex, usize), plan: &Plan) -> Option<[f64; 4]> {
+        let (size, width) = (plan.canvas(), plan.canvas().width as usize);
+        let pixels = Self { dtype: Dtype::U8, size, stride: 1.0, overlap: false };
+        let corners = pixels.runs(object, plan).into_iter().map(|run| {
+            let (x, y) = (run.start % width, run.start / width);
+            [x, y, x + run.len(), y + 1]
+        });
+        let around = |a: [usize; 4], b: [usize; 4]| {
+            [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])]
+        };
+        corners.reduce(around).map(|corners| corners.map(|at| at as f64))
+    }
+
     /// The cells whose centres are on the object and in view, as ranges of one map.
-    fn runs(&self, &Kept { photo, clip, index, .. }: &Kept, plan: &Plan) -> Vec<Range<usize>> {
+    fn runs(
+        &self,
+        (photo, clip, index): (&Photo, &Convex, usize),
+        plan: &Plan,
+    ) -> Vec<Range<usize>> {
         let (Size { width, height }, mut runs) = (self.size, Vec::new());
         let Some(outline) = photo.record.outline(index) else { return runs };
         let shrink = Affine::scale(1.0 / self.stride, 1.0 / self.stride);

@@ -72,7 +72,7 @@ impl Studio {
         let plans: Vec<_> = placements.iter().map(|placement| placement.plan).collect();
         let mut summary = summary(&plans, scenes);
         let keep = |(scene, placement)| {
-            boxes::keep(scene, placement, labelling, shuffle.as_deref_mut(), &mut summary.lost)
+            boxes::keep(scene, placement, labelling, shuffle.as_deref_mut(), &mut summary)
         };
         let kept: Vec<_> = scenes.iter().zip(placements).map(keep).collect();
         let counts: Vec<_> = kept.iter().map(Vec::len).collect();

@@ -17,11 +17,13 @@ pub struct Placed {
     pub index: usize,
     /// The corners of what is in view.
     pub bbox: [f64; 4],
+    /// Whether any of it is out of view.
+    pub is_cut: bool,
 }
 
 impl Placed {
     pub fn new(index: usize, BBox { x1, y1, x2, y2 }: BBox) -> Self {
-        Self { index, bbox: [x1, y1, x2, y2].map(f64::from) }
+        Self { index, bbox: [x1, y1, x2, y2].map(f64::from), is_cut: false }
     }
 
     pub fn size(&self) -> [f64; 2] {
@@ -45,7 +47,7 @@ impl Placed {
             return Some(self);
         };
         let bbox = visible_bounds(outline, photo.map, &clip.clone().meeting(view));
-        Some(Self { bbox, ..self }).filter(Self::has_area)
+        Some(Self { bbox, is_cut, ..self }).filter(Self::has_area)
     }
 
     fn has_area(&self) -> bool {
@@ -65,6 +67,7 @@ impl Placed {
         let (hull, edges) = (map.hull(self.bbox), [size.width, size.height].map(f64::from));
         self.bbox = std::array::from_fn(|side| hull[side].clamp(0.0, edges[side % 2]));
         let is_cut = (0..4).any(|side| (hull[side] - self.bbox[side]).abs() > 1e-6);
+        self.is_cut |= is_cut;
         let outline = photo
             .record
             .outline(self.index)

@@ -33,3 +33,12 @@ def test_torchvisions_targets():
         detprep.Dataset.from_records([dict(boxes=boxes, **fields)])
     dataset = detprep.Dataset.from_records([dict(boxes=boxes, **fields)], box_format="xywh")
     assert dataset[0].boxes.tolist() == [[4, 3, 30, 20]]
+
+
+def test_a_tables_names_and_index_are_not_ignored():
+    for columns in (["x", "y", "width", "height"], ["xmin", "xmax", "ymin", "ymax"]):
+        boxes = pandas.DataFrame([[4, 5, 20, 21]], columns=columns)
+        with pytest.raises(detprep.DataError, match="format"):
+            detprep.Dataset.from_records([dict(image=IMAGE, boxes=boxes, labels=[1])])
+    with pytest.raises(ValueError, match="index"):
+        detprep.Dataset.from_records([], classes=pandas.Series(["a", "b"], index=[1, 2]))
