@@ -38,7 +38,7 @@
 // What all others stand on.
 pub mod fault;
 
-mod file;
+mod store;
 
 pub mod image;
 
@@ -70,15 +70,15 @@ pub mod preview;
 /// Writing files whole, and batch files on disk.
 pub mod output {
     pub use crate::batch::BatchFolder;
-    pub use crate::file::{spare_inputs, write_bytes, write_whole};
+    pub use crate::store::{spare_inputs, write_bytes, write_whole};
 }
 
 pub use batch::{
-    Batch, Custody, Dtype, LeftOut, Loss, LostBox, MAX_BATCH_BYTES, Origin, Summary, Tensor,
+    Batch, Dtype, LeftOut, Loss, LostBox, MAX_BATCH_BYTES, Origin, PinnedMemory, Summary, Tensor,
 };
 pub use dataset::{Dataset, OpenOptions, Purpose, Roidb, roidb};
 pub use detprep_core;
 pub use error::Error;
-pub use file::limits;
 pub use loader::{Epoch, Loader, LoaderOptions, Preparer, Source, State};
 pub use preset::Preset;
+pub use store::limits;

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import detprep
-from detprep._device import MOST_COPIES, Courier
+from detprep._device import MOST_COPIES, DevicePrefetcher
 from support import digest, painted
 
 
@@ -72,8 +72,8 @@ def loaders(dataset=None):
     host, device = (
         detprep.Loader(dataset or painted(24), "detr-train", 2, **options) for _ in range(2)
     )
-    device._courier = Courier(LateLink())
-    return host, device, device._courier.pins.link
+    device._prefetcher = DevicePrefetcher(LateLink())
+    return host, device, device._prefetcher.pins.link
 
 
 def test_every_byte_arrives_and_memory_is_pinned_once_and_released():
@@ -108,7 +108,7 @@ def test_an_error_comes_in_its_turn():
     records = [dict(image=own.image, boxes=own.boxes, labels=own.labels) for own in painted(6)]
     records[4]["image"] = records[4]["image"][:-400]
     loader = detprep.Loader(detprep.Dataset.from_records(records), batch_size=1, train=False)
-    loader._courier, taken = Courier(LateLink()), []
+    loader._prefetcher, taken = DevicePrefetcher(LateLink()), []
     with pytest.raises(detprep.DataError, match="record 4"):
         taken.extend(loader)
     assert len(taken) == loader.state_dict()["step"] == 4

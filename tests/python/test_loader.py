@@ -218,7 +218,7 @@ def test_a_state_fits_only_its_own_dataset_and_recipe(make, small_voc, tmp_path)
     ]:
         with pytest.raises(ValueError, match=cause):
             make(**options).load_state_dict(state)
-    for damaged in [{}, {**state, "step": 99}, {**state, "version": 2}]:
+    for damaged in [{}, {**state, "step": 99}, {**state, "version": 3}]:
         with pytest.raises(ValueError, match="state"):
             make().load_state_dict(damaged)
 

@@ -151,7 +151,7 @@ def test_keras_retinanet(folder):
     (folder / "train.csv").write_text("b.png,,,,,\na.png,2,3,20,25,cat\n")
     (folder / "classes.csv").write_text("cat,1\nzebra,0\n")
     dataset = detprep.Dataset(folder)
-    assert labels(dataset) == {"b": [], "a": [("cat", [2, 3, 20, 25])]}
+    assert labels(dataset) == {"b": [], "a": [("cat", [2, 3, 21, 26])]}
     assert dataset.classes[1:] == ["zebra", "cat"] and not dataset.mended
 
 
@@ -179,6 +179,9 @@ def test_a_column_of_splits_divides_the_table(folder):
 def test_labels_that_were_converted_come_before_their_originals(folder):
     (folder / "labels.csv").write_text("\n".join([HEADER, *ROWS]))
     (folder / "a.txt").write_text("0 0.5 0.5 1 1")
+    with pytest.raises(ValueError, match="labels.csv labels a photo that has no yolo labels"):
+        detprep.Dataset(folder)
+    (folder / "b.txt").write_text("0 0.5 0.5 1 1")
     converted = detprep.Dataset(folder)
     assert converted[0].labels == ["0"] and "labels.csv" in converted.mended[0]
     assert labels(detprep.Dataset(folder, format="csv")) == TRUTH

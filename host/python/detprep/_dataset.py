@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, overload
 from . import _native, _values
 from ._recipe import StrPath
 from ._record import Record
-from ._sources import BOXES, DETAILS, Files, Joined, Labels, Mapped, Memory, Source, Subset
 
 log = logging.getLogger("detprep")
 
@@ -36,11 +35,12 @@ class Findings(NamedTuple):
 class Dataset:
     """Images with labels. Opening checks every annotation and image header.
 
-    Its records are those for training or, if it has only other splits, those for evaluation.
+    It is a snapshot: files that are added or relabelled later do not change it. Its records are
+    those for training or, if it has only other splits, those for evaluation.
 
     Args:
-        path: A dataset's root, a folder of annotations, or its `.json`, `.yaml`, `.xml` or `.csv`.
-            Several are joined by class name.
+        path: A dataset's folder, `.zip` or `.tar`, a folder of annotations, or its `.toml`,
+            `.json`, `.yaml`, `.xml` or `.csv`. Several are joined by class name.
         images: The folder of images, where it is not in a usual place.
         split: The split, or several with `+` between them. Without one, a training loader takes
             `train` or `trainval`, and any other takes `val` or `test`.
@@ -50,10 +50,6 @@ class Dataset:
         format: `voc`, `coco`, `yolo`, `labelme`, `cvat`, `csv`, `masks` or `unlabelled`, for a
             folder with labels in several formats.
     """
-
-    _source: Source
-    _skip_bad: bool
-    _opened: dict[Labels, _native.Dataset]
 
     def __init__(
         self,
@@ -73,7 +69,9 @@ class Dataset:
             "skip_bad": skip_bad,
             "format": format,
         }
-        self._start(Files(_paths(path), options), skip_bad)
+        paths = _paths(path)
+        self._start(_native.Dataset(paths, options), skip_bad, repr("+".join(paths)))
+        _check_numbers(classes, self)
         self._findings().log()
 
     @classmethod
@@ -106,35 +104,42 @@ class Dataset:
         names = _values.names("keypoint_names", keypoint_names)
         opened = _native.Dataset.from_records(dicts, box_format, names, options)
         Findings.of(opened).log()
-        return cls._of(Memory(opened, skip_bad), skip_bad)
+        return cls._wrap(opened, skip_bad, "of records")
 
     @classmethod
-    def _of(cls, source: Source, skip_bad: bool) -> Dataset:
+    def _wrap(cls, opened: _native.Dataset, skip_bad: bool, name: str) -> Dataset:
         dataset = cls.__new__(cls)
-        dataset._start(source, skip_bad)
-        dataset._open(BOXES)
+        dataset._start(opened, skip_bad, name)
         return dataset
 
-    def _start(self, source: Source, skip_bad: bool) -> None:
-        self._source, self._skip_bad, self._opened = source, skip_bad, {}
+    @classmethod
+    def _of(cls, history: Any, skip_bad: bool) -> Dataset:
+        """What a pickle with no version calls. See `_sources`."""
+        dataset: Dataset = history.replay()
+        return cls._wrap(dataset._opened, skip_bad, dataset._name)
 
-    def _open(self, labels: Labels) -> _native.Dataset:
-        """The dataset with these labels."""
-        if labels not in self._opened and labels == BOXES:
-            self._opened[labels] = self._source.open(labels)
-        elif labels not in self._opened:
-            first = self._open(BOXES)
-            is_same = labels == Labels(task=first.task)
-            opened = first if is_same else self._source.open(labels).sharing_purpose(first)
-            self._opened[labels] = opened
-        return self._opened[labels]
+    def _start(self, opened: _native.Dataset, skip_bad: bool, name: str) -> None:
+        self._opened, self._skip_bad, self._name = opened, skip_bad, name
+        self._other_labels: dict[tuple[Any, ...], _native.Dataset] = {}
+
+    def _changed(self, opened: _native.Dataset, how: str = "") -> Dataset:
+        return self._wrap(opened, self._skip_bad, self._name.removesuffix(how) + how)
+
+    def _with_labels(
+        self, task: str | None = None, targets: tuple[str, ...] = (), details: bool = False
+    ) -> _native.Dataset:
+        """The same dataset with labels that are read only on demand."""
+        key = task, targets, details
+        if key not in self._other_labels:
+            self._other_labels[key] = self._opened.with_labels(*key)
+        return self._other_labels[key]
 
     def _findings(self) -> Findings:
-        return Findings.of(self._open(BOXES))
+        return Findings.of(self._opened)
 
     def __len__(self) -> int:
         """The number of images."""
-        return len(self._open(BOXES))
+        return len(self._opened)
 
     @overload
     def __getitem__(self, index: int) -> Record: ...
@@ -145,7 +150,7 @@ class Dataset:
         if isinstance(index, slice):
             return self.subset(range(len(self))[index])
         position = _values.position(index, len(self))
-        return Record(**self._open(BOXES).record(position), _dataset=self, _position=position)
+        return Record(**self._opened.record(position), _dataset=self, _position=position)
 
     def __iter__(self) -> Iterator[Record]:
         return (self[position] for position in range(len(self)))
@@ -155,19 +160,22 @@ class Dataset:
 
         A flag for each record selects those whose flag is set.
         """
-        return self._of(Subset(self, _values.positions(positions, len(self))), self._skip_bad)
+        return self._changed(
+            self._opened.subset(_values.positions(positions, len(self))), " in part"
+        )
 
     def random_split(self, share: float, seed: int = 0) -> tuple[Dataset, Dataset]:
         """Two subsets, of which the first has this `share` of the records.
 
         They are the same for a seed on any machine. Each class is in both if there is room.
         """
-        first, second = self._open(BOXES).divide(share, _values.count("seed", seed))
+        first, second = self._opened.divide(share, _values.count("seed", seed))
         return self.subset(first), self.subset(second)
 
     def map_classes(self, changes: Mapping[str, str | None]) -> Dataset:
         """Renames or merges classes. None drops the boxes of one, and keeps their images."""
-        return self._of(Mapped(self, list(_values.plain(dict(changes)).items())), self._skip_bad)
+        opened = self._opened.map_classes(list(_values.plain(dict(changes)).items()))
+        return self._changed(opened, " with other classes")
 
     def __add__(self, other: Dataset) -> Dataset:
         """Both datasets, with their classes merged by name."""
@@ -175,11 +183,17 @@ class Dataset:
             return NotImplemented
         return self.join(other)
 
+    def __radd__(self, other: int) -> Dataset:
+        """Lets `sum` join datasets, since it starts from 0."""
+        return self if other == 0 else NotImplemented
+
     def join(self, *others: Dataset) -> Dataset:
         """This dataset and then the others, with their classes merged by name."""
-        # A long chain of additions stays one join.
-        parts = [*(self._source.parts if isinstance(self._source, Joined) else [self]), *others]
-        joined = self._of(Joined(parts), any(part._skip_bad for part in parts))
+        parts = [self, *others]
+        opened = _native.Dataset.join([part._opened for part in parts])
+        name = " + ".join(part._name for part in parts)
+        name = name if len(name) < 200 else "of many joined"
+        joined = self._wrap(opened, any(part._skip_bad for part in parts), name)
         known = {fault for part in (self, *others) for fault in part.mended}
         log_mended([fault for fault in joined.mended if fault not in known])
         return joined
@@ -189,22 +203,27 @@ class Dataset:
 
         To score an evaluation of a dataset that has splits, write `loader.records`.
         """
-        self._open(DETAILS).to_coco(path)
+        self._with_labels(details=True).to_coco(path)
 
     @property
     def classes(self) -> list[str]:
         """The name of each class, from the background at 0. See also `Loader.classes`."""
-        return self._open(BOXES).classes
+        return self._opened.classes
 
     @property
     def category_ids(self) -> list[int | str | None]:
         """The dataset's own id for each of `classes`, where it has one."""
-        return self._open(BOXES).category_ids
+        return self._opened.category_ids
+
+    @property
+    def layout(self) -> str | None:
+        """Which files make it, as the text of a `detprep.toml`. Records from memory have none."""
+        return self._opened.layout
 
     @property
     def split(self) -> str:
         """The name of the split."""
-        return self._open(BOXES).split
+        return self._opened.split
 
     @property
     def mended(self) -> list[str]:
@@ -217,22 +236,33 @@ class Dataset:
         return self._findings().skipped
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if not isinstance(self._source, Memory):
-            return type(self)._of, (self._source, self._skip_bad)
-        records, names = [own._to_dict() for own in self], self._source.opened.keypoint_names
-        return _from_records, (records, self.classes, self._skip_bad, names)
+        return type(self)._from_bytes, (self._opened.to_bytes(), self._skip_bad, self._name)
+
+    @classmethod
+    def _from_bytes(cls, stored: bytes, skip_bad: bool, name: str) -> Dataset:
+        return cls._wrap(_native.Dataset.from_bytes(stored), skip_bad, name)
 
     def __repr__(self) -> str:
         try:
-            return f"<Dataset {self._source}, split {self.split!r}, {len(self)} images>"
+            return f"<Dataset {self._name}, split {self.split!r}, {len(self)} images>"
         except ValueError:
-            return f"<Dataset {self._source}, for evaluation only>"
+            return f"<Dataset {self._name}, for evaluation only>"
 
 
 def _from_records(
     records: list[dict[str, Any]], classes: list[str], skip_bad: bool, names: list[str] | None
 ) -> Dataset:
+    """What a pickle with no version calls for records from memory."""
     return Dataset.from_records(records, classes, skip_bad=skip_bad, keypoint_names=names)
+
+
+def _check_numbers(given: Classes | None, dataset: Dataset) -> None:
+    """Refuses names that are numbered from 1 for labels that count from 0, as YOLO's do."""
+    if isinstance(given, Mapping) and dataset.category_ids[1:2] == [0]:
+        if 0 not in (*_values.plain(dict(given)), *_values.plain(dict(given)).values()):
+            raise ValueError(
+                "classes counts from 1 and the labels from 0: give the names as a list"
+            )
 
 
 def log_mended(faults: list[str]) -> None:

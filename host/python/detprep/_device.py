@@ -72,7 +72,7 @@ class Pins:
     """The pool's memory that is pinned, and the batches that are being copied from it."""
 
     def __init__(self, link: Link) -> None:
-        self.link, self.custody, self.process = link, _native.Custody(), os.getpid()
+        self.link, self.pinned_memory, self.process = link, _native.PinnedMemory(), os.getpid()
         self.sizes: dict[int, int] = {}
         self.copies: deque[tuple[Copy, Batch]] = deque()
 
@@ -93,7 +93,7 @@ class Pins:
         while self.copies and (len(self.copies) > most_copies or self.copies[0][0].query()):
             self.copies[0][0].synchronize()
             self.copies.popleft()
-        self.custody.release(self.unpin)
+        self.pinned_memory.release(self.unpin)
 
     def close(self) -> None:
         # The child of a fork has neither the memory nor the driver.
@@ -104,7 +104,7 @@ class Pins:
             self.unpin(address)
 
 
-class Courier:
+class DevicePrefetcher:
     """Takes one loader's batches to one device. Dropping it unpins all its memory."""
 
     def __init__(self, link: Link) -> None:
@@ -134,7 +134,7 @@ class Courier:
         self, epoch: _native.Epoch, classes: list[str]
     ) -> tuple[Batch, dict[str, Any], Copy] | None:
         self.pins.settle(MOST_COPIES - 1)
-        fields = epoch.fetch(self.pins.custody)
+        fields = epoch.fetch(self.pins.pinned_memory)
         if fields is None:
             return None
         room, batch = fields.pop("room"), Batch(**fields, classes=classes)

@@ -14,10 +14,9 @@ from typing import Any
 from . import _native
 from ._batch import Batch
 from ._dataset import Dataset, Findings, log, log_mended
-from ._device import Courier, CudaLink
+from ._device import DevicePrefetcher, CudaLink
 from ._ranks import Share, UnknownRankError, find_share, own_cores
 from ._recipe import Recipe, StrPath
-from ._sources import Labels, LoaderSplit
 from ._values import count, flag, plain
 
 _passes = itertools.count(1)
@@ -108,14 +107,14 @@ class Loader:
     def _start(self, share: Share) -> _native.Dataset:
         keys = self.recipe.to_dict()
         targets = tuple(sorted(set(keys["targets"]) - {"boxes"}))
-        opened = self.dataset._open(
-            Labels(None if keys["task"] == "auto" else keys["task"], targets)
+        opened = self.dataset._with_labels(
+            None if keys["task"] == "auto" else keys["task"], targets
         )
         options = {name: value for name, value in self._options.items() if value is not None}
         options |= {**self._options_for(share), "skip_bad": bool(self.dataset._skip_bad)}
         self._loader = _native.Loader(opened, self.recipe._preset, plain(options))
         self._share, self._has_warned, self._is_copy = share, False, False
-        self._courier: Courier | None = None
+        self._prefetcher: DevicePrefetcher | None = None
         self.batch_size: int = keys["batch_size"]
         """The images in a batch on each rank."""
         self.split = self._loader.split
@@ -163,8 +162,7 @@ class Loader:
     @property
     def records(self) -> Dataset:
         """The split that is loaded, as a dataset of its own."""
-        source = LoaderSplit(self.dataset, bool(self._options["train"]))
-        return Dataset._of(source, self.dataset._skip_bad)
+        return self.dataset._changed(self.dataset._opened.for_loader(bool(self._options["train"])))
 
     @property
     def sampler(self) -> _Sampler:
@@ -206,11 +204,11 @@ class Loader:
                 log.warning("the recipe lost %d boxes, the first at %s", len(lost), lost[0])
 
     def _batches(self, epoch: _native.Epoch) -> Iterator[Batch]:
-        if self._courier is None and str(self.device).startswith("cuda"):
+        if self._prefetcher is None and str(self.device).startswith("cuda"):
             # Only now has a launcher chosen this process's GPU.
-            self._courier = Courier(CudaLink(self.device))
-        if self._courier:
-            return self._courier.deliver(epoch, self.classes)
+            self._prefetcher = DevicePrefetcher(CudaLink(self.device))
+        if self._prefetcher:
+            return self._prefetcher.deliver(epoch, self.classes)
         batches = (
             Batch(**own, classes=self.classes) for own in iter(lambda: epoch.fetch(None), None)
         )

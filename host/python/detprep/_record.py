@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._picture import Picture
-from ._sources import BOXES, DETAILS
 
 if TYPE_CHECKING:
     from ._dataset import Dataset
@@ -20,7 +19,7 @@ class Record:
     """One image with its labels. `Dataset.from_records` takes it as it is."""
 
     path: str | None
-    """The file that holds the image, unless that is in memory."""
+    """The file that holds the image, unless that is in memory. It may lead through an archive."""
     id: int | str
     """The dataset's own id of the image."""
     size: tuple[int, int]
@@ -37,7 +36,7 @@ class Record:
     @property
     def image(self) -> str | bytes | None:
         """The path of the image, or its bytes if it is no file of its own."""
-        return self._dataset._open(BOXES).image(self._position) or self.path
+        return self._dataset._opened.image(self._position) or self.path
 
     @property
     def polygons(self) -> list[Any]:
@@ -53,7 +52,7 @@ class Record:
         return [points for _, points in self._details()]
 
     def _details(self) -> list[tuple[Any, list[list[float]]]]:
-        return self._dataset._open(DETAILS).details(self._dataset._open(BOXES), self._position)
+        return self._dataset._with_labels(details=True).details(self._position)
 
     def _to_dict(self) -> dict[str, Any]:
         keys = ["image", "id", "boxes", "labels", "crowd", "difficult", "polygons", "keypoints"]
@@ -61,8 +60,8 @@ class Record:
 
     def show(self) -> Picture:
         """The image with its labels."""
-        first, files = self._dataset._open(BOXES), (self.path,) if self.path else ()
-        return Picture(self._dataset._open(DETAILS).picture(first, self._position), files)
+        png = self._dataset._with_labels(details=True).picture(self._position)
+        return Picture(png, (self.path,) if self.path else ())
 
     def _repr_png_(self) -> bytes:
         return self.show().png

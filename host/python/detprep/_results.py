@@ -106,7 +106,8 @@ class CocoResults:
                 # The file must not depend on the number of ranks.
                 ordered = sorted(images.items(), key=lambda item: str(item[0]))
                 rows = [row for own in ordered for row in _rows(*own)]
-                _native.write_file(path, json.dumps(rows).encode(), [])
+                inputs = self._loader.dataset._opened.files()
+                _native.write_file(path, json.dumps(rows).encode(), inputs)
         finally:
             if is_shared:
                 distributed.barrier()

@@ -16,13 +16,13 @@ use crate::{messages, plain, png, typed};
 
 /// The base of an array. Its memory returns to the pool when Python drops the last view.
 #[pyclass(frozen)]
-struct Lease(#[allow(dead_code)] Tensor);
+struct TensorOwner(#[allow(dead_code)] Tensor);
 
 #[allow(unsafe_code)]
 fn lend<T: Element>(py: Python<'_>, mut tensor: Tensor) -> PyResult<Bound<'_, PyAny>> {
     assert_eq!(size_of::<T>(), tensor.dtype().bytes());
     let (shape, start) = (tensor.shape().to_vec(), tensor.bytes_mut().as_mut_ptr().cast::<T>());
-    let lease = Bound::new(py, Lease(tensor))?.into_any();
+    let lease = Bound::new(py, TensorOwner(tensor))?.into_any();
     // SAFETY: `start` is the aligned start of the `shape` elements that `lease` owns. The array
     // keeps `lease` alive, the memory never moves, and Rust does not touch it again.
     let array =
@@ -43,11 +43,11 @@ fn array(py: Python<'_>, tensor: Tensor) -> PyResult<Bound<'_, PyAny>> {
 
 /// The keyword arguments of the Python `Batch`.
 ///
-/// With a `custody`, `room` has the capacity of each array whose memory that took in.
+/// With `pinned_memory`, `room` has the capacity of each array that was newly pinned.
 pub fn fields<'py>(
     py: Python<'py>,
     batch: Batch,
-    custody: Option<&Custody>,
+    pinned_memory: Option<&PinnedMemory>,
 ) -> PyResult<Bound<'py, PyDict>> {
     let (fields, mut room) = (PyDict::new(py), HashMap::new());
     fields
@@ -58,14 +58,12 @@ pub fn fields<'py>(
     fields.set_item("masks_overlap", batch.masks_overlap)?;
     fields.set_item("_origins", Origins(batch.origins().into()))?;
     for (name, mut tensor) in batch.into_arrays() {
-        room.extend(
-            custody
-                .zip(tensor.as_mut())
-                .and_then(|(custody, tensor)| Some((name, custody.lock().take_in(tensor)?))),
-        );
+        room.extend(pinned_memory.zip(tensor.as_mut()).and_then(|(pinned_memory, tensor)| {
+            Some((name, pinned_memory.lock().take_in(tensor)?))
+        }));
         fields.set_item(name, tensor.map(|tensor| array(py, tensor)).transpose()?)?;
     }
-    if custody.is_some() {
+    if pinned_memory.is_some() {
         fields.set_item("room", room)?;
     }
     Ok(fields)
@@ -74,16 +72,16 @@ pub fn fields<'py>(
 /// Keeps pinned memory mapped until it is unpinned.
 #[pyclass(frozen)]
 #[derive(Default)]
-pub struct Custody(Mutex<detprep::Custody>);
+pub struct PinnedMemory(Mutex<detprep::PinnedMemory>);
 
-impl Custody {
-    fn lock(&self) -> MutexGuard<'_, detprep::Custody> {
+impl PinnedMemory {
+    fn lock(&self) -> MutexGuard<'_, detprep::PinnedMemory> {
         self.0.lock().expect("nothing panics under this lock")
     }
 }
 
 #[pymethods]
-impl Custody {
+impl PinnedMemory {
     #[new]
     fn new() -> Self {
         Self::default()

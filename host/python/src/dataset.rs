@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use detprep::dataset::Labels;
 use detprep::preview::Sheet;
 use detprep::roidb::{Outline, Record, Roidb};
 use detprep::{OpenOptions, Purpose};
@@ -30,8 +31,6 @@ pub fn options(given: &Bound<PyDict>) -> PyResult<OpenOptions> {
             "format" => options.format = value.extract()?,
             "skip_bad" => options.skip_bad = value.is_truthy()?,
             "details" => options.details = value.extract()?,
-            "task" => options.task = typed(&value, "task")?,
-            "targets" => options.targets = typed(&value, "targets")?,
             other => unreachable!("{other} is no option"),
         }
     }
@@ -45,17 +44,6 @@ impl Dataset {
 
     fn any(&self) -> PyResult<&Roidb> {
         self.0.any().map(|roidb| &**roidb).map_err(raise)
-    }
-
-    /// The position here of the image that `first` has at `position`.
-    fn position_of(&self, first: &Self, position: usize) -> PyResult<Option<usize>> {
-        let (own, id) = (&self.main()?.records, &first.main()?.records[position].id);
-        let is_in_place = own.get(position).is_some_and(|record| record.id == *id);
-        Ok(if is_in_place {
-            Some(position)
-        } else {
-            own.iter().position(|record| record.id == *id)
-        })
     }
 }
 
@@ -85,12 +73,24 @@ impl Dataset {
             .map_err(raise)
     }
 
-    /// Its records again, checked for other targets.
-    fn reopened(&self, options: &Bound<PyDict>) -> PyResult<Self> {
-        let (roidb, py, options) = (self.main()?, options.py(), self::options(options)?);
-        py.detach(|| detprep::dataset::Records::of(roidb).finish(&options))
-            .map(|roidb| Self(roidb.into()))
-            .map_err(raise)
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, bytes: &[u8]) -> PyResult<Self> {
+        py.detach(|| detprep::Dataset::from_bytes(bytes)).map(Self).map_err(raise)
+    }
+
+    fn to_bytes(&self, py: Python<'_>) -> Vec<u8> {
+        py.detach(|| self.0.to_bytes())
+    }
+
+    fn with_labels(
+        &self,
+        task: &Bound<PyAny>,
+        targets: &Bound<PyAny>,
+        details: bool,
+    ) -> PyResult<Self> {
+        let labels =
+            Labels { task: typed(task, "task")?, targets: typed(targets, "targets")?, details };
+        task.py().detach(|| self.0.with_labels(&labels)).map(Self).map_err(raise)
     }
 
     #[staticmethod]
@@ -100,20 +100,8 @@ impl Dataset {
             .map_err(raise)
     }
 
-    /// The same, but one with `first` where an undivided dataset serves only one purpose.
-    fn sharing_purpose(&self, first: &Self) -> Self {
-        let mut own = self.0.clone();
-        own.share_purpose(&first.0);
-        Self(own)
-    }
-
-    /// The images that `first`, which has other labels of this dataset, has at `positions`.
-    fn subset(&self, first: &Self, positions: Vec<usize>) -> PyResult<Self> {
-        let (own, records) = (self.main()?, &first.main()?.records);
-        let by_id: HashMap<_, _> = own.records.iter().map(|record| &record.id).zip(0..).collect();
-        own.subset(positions.iter().filter_map(|&at| by_id.get(&records[at].id).copied()))
-            .map(|roidb| Self(roidb.into()))
-            .map_err(raise)
+    fn subset(&self, positions: Vec<usize>) -> PyResult<Self> {
+        self.main()?.subset(positions).map(|roidb| Self(roidb.into())).map_err(raise)
     }
 
     fn divide(&self, share: f64, seed: u64) -> PyResult<[Vec<usize>; 2]> {
@@ -134,10 +122,9 @@ impl Dataset {
 
     /// Whether evaluation has images of its own. A fault in them is raised.
     fn has_evaluation_split(&self) -> PyResult<bool> {
-        match (self.0.roidb(Purpose::Train), self.0.roidb(Purpose::Eval)) {
-            (_, Err(error)) if !error.is_usage() => Err(raise(error)),
-            (Ok(train), Ok(eval)) => Ok(!std::sync::Arc::ptr_eq(train, eval)),
-            (_, eval) => Ok(eval.is_ok()),
+        match self.0.roidb(Purpose::Eval) {
+            Err(error) if !error.is_usage() => Err(raise(error)),
+            eval => Ok(eval.is_ok() && !self.0.is_undivided()),
         }
     }
 
@@ -178,14 +165,8 @@ impl Dataset {
         (!record.blob.is_file()).then(|| record.bytes()).transpose().map_err(raise)
     }
 
-    /// The outline and keypoints of each object of the image that `first` has at `position`.
-    fn details<'py>(
-        &self,
-        py: Python<'py>,
-        first: &Self,
-        position: usize,
-    ) -> PyResult<Vec<Detail<'py>>> {
-        let Some(position) = self.position_of(first, position)? else { return Ok(Vec::new()) };
+    /// The outline and keypoints of each object of an image.
+    fn details<'py>(&self, py: Python<'py>, position: usize) -> PyResult<Vec<Detail<'py>>> {
         let record = &self.main()?.records[position];
         let outline = |index| match record.outline(index) {
             Some(Outline::Polygons(polygons)) => polygons.into_pyobject(py),
@@ -203,12 +184,25 @@ impl Dataset {
             .collect()
     }
 
-    fn picture(&self, py: Python<'_>, first: &Self, position: usize) -> PyResult<Vec<u8>> {
-        let (roidb, position) = match self.position_of(first, position)? {
-            Some(own) => (self.main()?, own),
-            None => (first.main()?, position),
-        };
+    fn picture(&self, py: Python<'_>, position: usize) -> PyResult<Vec<u8>> {
+        let roidb = self.main()?;
         png(&py.detach(|| Sheet::of_record(roidb, position)).map_err(raise)?)
+    }
+
+    /// The files on disk that it reads.
+    fn files(&self) -> Vec<std::ffi::OsString> {
+        let roidbs =
+            [Purpose::Train, Purpose::Eval].into_iter().filter_map(|own| self.0.roidb(own).ok());
+        roidbs
+            .take(if self.0.is_undivided() { 1 } else { 2 })
+            .flat_map(|roidb| roidb.files())
+            .map(Into::into)
+            .collect()
+    }
+
+    #[getter]
+    fn layout(&self) -> Option<String> {
+        self.0.layout()
     }
 
     #[getter]

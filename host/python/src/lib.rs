@@ -62,7 +62,7 @@ mod _native {
     #[pymodule_export]
     use super::DataError;
     #[pymodule_export]
-    use crate::batch::{Custody, Origins};
+    use crate::batch::{Origins, PinnedMemory};
     #[pymodule_export]
     use crate::dataset::Dataset;
     #[pymodule_export]

@@ -8,7 +8,7 @@ use detprep::{LoaderOptions, Purpose};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 
-use crate::batch::Custody;
+use crate::batch::PinnedMemory;
 use crate::dataset::Dataset;
 use crate::recipe::Preset;
 use crate::{batch, messages, plain, raise, typed};
@@ -130,14 +130,14 @@ impl Epoch {
     fn fetch<'py>(
         &mut self,
         py: Python<'py>,
-        custody: Option<&Custody>,
+        pinned_memory: Option<&PinnedMemory>,
     ) -> PyResult<Option<Bound<'py, PyDict>>> {
         let epoch = self.inner();
         loop {
             py.check_signals()?;
             if let Poll::Ready(item) = py.detach(|| epoch.poll_ahead(PATIENCE)) {
                 return item
-                    .map(|batch| batch::fields(py, batch.map_err(raise)?, custody))
+                    .map(|batch| batch::fields(py, batch.map_err(raise)?, pinned_memory))
                     .transpose();
             }
         }

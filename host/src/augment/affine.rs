@@ -1,7 +1,7 @@
 //! Ultralytics' warp.
 
 use super::step::Traits;
-use super::values::{Backdrop, OwnSize, SCALES, Uniform, check_size, keys, size_or};
+use super::values::{FillColour, OwnSize, SCALES, Uniform, check_size, keys, size_or};
 use super::{Action, Draw, Wrong};
 use crate::scene::{Affine, Scene};
 
@@ -16,7 +16,7 @@ keys! {
         /// In degrees, on each axis.
         shear: Uniform = Uniform::Fixed(0.0),
         size: OwnSize = None,
-        fill: Backdrop = Backdrop::GRAY,
+        fill: FillColour = FillColour::GRAY,
     }
 }
 

@@ -1,7 +1,7 @@
 //! Crops of a fixed size. What the canvas lacks is filled.
 
 use super::step::Traits;
-use super::values::{Backdrop, OwnSize, SHARES, Uniform, check_size, corner, keys, size_or};
+use super::values::{FillColour, OwnSize, SHARES, Uniform, check_size, corner, keys, size_or};
 use super::{Action, Draw, Wrong};
 use crate::scene::Scene;
 
@@ -13,7 +13,7 @@ keys! {
         position: Uniform = Uniform::between(0.0, 1.0),
         /// Whether one draw serves both axes, as in torchvision's and detectron2's.
         diagonal: bool = false,
-        fill: Backdrop = Backdrop::GRAY,
+        fill: FillColour = FillColour::GRAY,
     }
 }
 
@@ -38,7 +38,7 @@ keys! {
     /// The window in the middle.
     CenterCrop {
         size: OwnSize = None,
-        fill: Backdrop = Backdrop::GRAY,
+        fill: FillColour = FillColour::GRAY,
     }
 }
 

@@ -3,7 +3,7 @@
 use detprep_core::Size;
 
 use super::step::Traits;
-use super::values::{Backdrop, SHARES, Uniform, keys};
+use super::values::{FillColour, SHARES, Uniform, keys};
 use super::{Action, Draw, Wrong};
 use crate::scene::{Paint, Piece, Scene};
 
@@ -16,7 +16,7 @@ keys! {
         weight: Option<Uniform> = None,
         /// How many of the latest samples the partner is drawn from.
         window: u16 = 128,
-        fill: Backdrop = Backdrop::GRAY,
+        fill: FillColour = FillColour::GRAY,
     }
 }
 

@@ -1,7 +1,7 @@
 //! Four samples around a point.
 
 use super::step::Traits;
-use super::values::{Backdrop, Uniform, keys, scaled};
+use super::values::{FillColour, Uniform, keys, scaled};
 use super::{Action, Draw, Wrong};
 use crate::scene::{Affine, Scene};
 
@@ -13,7 +13,7 @@ keys! {
         center: Uniform = Uniform::between(0.5, 1.5),
         /// How many of the latest samples the partners are drawn from.
         window: u16 = 128,
-        fill: Backdrop = Backdrop::GRAY,
+        fill: FillColour = FillColour::GRAY,
     }
 }
 

@@ -52,12 +52,12 @@ pub const SIDES: RangeInclusive<f64> = 1.0..=MAX_SIDE as f64;
 /// What shows where no photo does.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(untagged, expecting = "expected a gray level from 0 to 255, or [red, green, blue]")]
-pub enum Backdrop {
+pub enum FillColour {
     Gray(u8),
     Rgb([u8; 3]),
 }
 
-impl Backdrop {
+impl FillColour {
     pub const GRAY: Self = Self::Gray(114);
 
     pub fn rgb(self) -> [u8; 3] {

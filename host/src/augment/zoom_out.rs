@@ -1,6 +1,6 @@
 //! SSD's way to make small objects.
 
-use super::values::{Backdrop, SHARES, Uniform, corner, keys, scaled};
+use super::values::{FillColour, SHARES, Uniform, corner, keys, scaled};
 use super::{Action, Draw, Wrong};
 use crate::scene::Scene;
 
@@ -9,7 +9,7 @@ keys! {
     ZoomOut {
         scale: Uniform = Uniform::between(1.0, 4.0),
         position: Uniform = Uniform::between(0.0, 1.0),
-        fill: Backdrop = Backdrop::GRAY,
+        fill: FillColour = FillColour::GRAY,
     }
 }
 

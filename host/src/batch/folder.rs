@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use super::Batch;
 use crate::error::Error;
-use crate::file::write_whole;
+use crate::store::write_whole;
 
 /// Where the earlier run's files wait while they are replaced.
 const EARLIER: &str = ".detprep-earlier";

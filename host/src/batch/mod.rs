@@ -1,10 +1,10 @@
 //! What a network gets for one step, and the files that hold it.
 
 mod array;
-mod custody;
 mod file;
 mod folder;
 mod origin;
+mod pinned;
 mod pool;
 mod summary;
 mod tensor;
@@ -15,9 +15,9 @@ use detprep_core::{BBox, Plan};
 
 use crate::fault::SourceId;
 use array::{Array, View};
-pub use custody::Custody;
 pub use folder::BatchFolder;
 pub use origin::Origin;
+pub use pinned::PinnedMemory;
 pub use pool::MAX_BATCH_BYTES;
 pub(crate) use pool::Pool;
 pub use summary::{LeftOut, Loss, LostBox, Summary};

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use memmap2::MmapMut;
 
-use super::custody::Mapping;
+use super::pinned::Mapping;
 use super::tensor::Memory;
 use super::{Dtype, Tensor};
 use crate::error::Error;
@@ -14,12 +14,12 @@ use crate::error::Error;
 /// The most bytes in one array of a batch.
 pub const MAX_BATCH_BYTES: u64 = 16 << 30;
 
-struct Spares {
+struct FreeBuffers {
     memory: Mutex<Vec<Mapping>>,
     process: u32,
 }
 
-impl Spares {
+impl FreeBuffers {
     fn lock(&self) -> Option<MutexGuard<'_, Vec<Mapping>>> {
         // After a fork, the lock may belong to a thread that is gone.
         let may_wait = self.process == std::process::id();
@@ -28,13 +28,13 @@ impl Spares {
 }
 
 /// Memory on loan from a pool.
-pub(super) struct Loan {
+pub(super) struct PooledBuffer {
     /// `None` only while it is dropped.
     pub mapping: Option<Mapping>,
-    home: Weak<Spares>,
+    home: Weak<FreeBuffers>,
 }
 
-impl Drop for Loan {
+impl Drop for PooledBuffer {
     fn drop(&mut self) {
         if let Some(home) = self.home.upgrade()
             && let Some(mut spares) = home.lock()
@@ -46,13 +46,13 @@ impl Drop for Loan {
 }
 
 /// The spare memory for one kind of array.
-pub(crate) struct Pool(Arc<Spares>);
+pub(crate) struct Pool(Arc<FreeBuffers>);
 
 impl Pool {
     /// A pool that keeps about `most` spares.
     pub fn new(most: usize) -> Self {
         let memory = Mutex::new(Vec::with_capacity(most));
-        Self(Arc::new(Spares { memory, process: std::process::id() }))
+        Self(Arc::new(FreeBuffers { memory, process: std::process::id() }))
     }
 
     /// A tensor with any content.
@@ -73,7 +73,7 @@ impl Pool {
         Ok(Tensor::new(
             dtype,
             shape,
-            Memory::Lent(Loan { mapping: Some(memory), home: Arc::downgrade(&self.0) }),
+            Memory::Lent(PooledBuffer { mapping: Some(memory), home: Arc::downgrade(&self.0) }),
         ))
     }
 }

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::custody::Mapping;
-use super::pool::Loan;
+use super::pinned::Mapping;
+use super::pool::PooledBuffer;
 
 /// The type of an array's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -44,7 +44,7 @@ pub struct Tensor {
 
 /// Either kind is aligned for any element, and stays where it is when the tensor moves.
 pub(super) enum Memory {
-    Lent(Loan),
+    Lent(PooledBuffer),
     Owned(Vec<u64>),
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::scan::Scan;
-use crate::dataset::{Name, Surveyed};
+use crate::dataset::{Name, SplitReport};
 use crate::fault::serialize_path;
 
 /// Images with the same pixels.
@@ -39,7 +39,7 @@ pub struct Overlap {
     pub files: Vec<String>,
 }
 
-pub fn identical(splits: &[Surveyed], scans: &[Scan]) -> Vec<Identical> {
+pub fn identical(splits: &[SplitReport], scans: &[Scan]) -> Vec<Identical> {
     let mut groups = HashMap::<_, Vec<_>>::new();
     for scan in scans.iter().filter(|scan| scan.digest.is_some()) {
         groups.entry(scan.digest).or_default().push(scan);
@@ -68,7 +68,7 @@ pub fn identical(splits: &[Surveyed], scans: &[Scan]) -> Vec<Identical> {
     identical
 }
 
-pub fn overlaps(splits: &[Surveyed], scans: &[Scan]) -> Vec<Overlap> {
+pub fn overlaps(splits: &[SplitReport], scans: &[Scan]) -> Vec<Overlap> {
     let mut shared = BTreeMap::<_, Vec<_>>::new();
     for scan in scans {
         for pair in pairs_apart(splits, &scan.splits) {
@@ -84,7 +84,7 @@ pub fn overlaps(splits: &[Surveyed], scans: &[Scan]) -> Vec<Overlap> {
 
 /// The pairs among the splits at `positions` that are meant to have different images.
 fn pairs_apart<'a>(
-    splits: &'a [Surveyed],
+    splits: &'a [SplitReport],
     positions: &'a [usize],
 ) -> impl Iterator<Item = [usize; 2]> + 'a {
     let pairs = (1..)

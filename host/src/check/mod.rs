@@ -13,7 +13,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::dataset::{self, Name, OpenOptions, Purpose, Role, Surveyed};
+use crate::dataset::{self, Name, OpenOptions, Purpose, Role, SplitReport};
 use crate::fault::{DatasetError, Fault, FaultKind};
 use crate::roidb::Task;
 use crate::{Error, Loader, LoaderOptions, Preset};
@@ -26,6 +26,8 @@ pub use summary::{ClassSummary, SplitSummary};
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Report {
+    /// Which files make the dataset, as the text of a `detprep.toml`.
+    pub layout: String,
     /// The format of the labels.
     pub format: String,
     /// Whether they are boxes or masks, if there are any.
@@ -55,7 +57,7 @@ pub struct Report {
 /// Reads every split, or those that `options` names, and decodes every image and mask in them.
 ///
 /// `progress` is called from any thread with the images done and their total. Bad data is part of
-/// the report: the only error is [`DatasetError::Usage`].
+/// the report: the only errors are those that are [`DatasetError::is_usage`].
 pub fn check(
     path: &Path,
     options: &OpenOptions,
@@ -63,9 +65,12 @@ pub fn check(
     progress: impl Fn(usize, usize) + Sync,
 ) -> Result<Report, DatasetError> {
     let options = &OpenOptions { details: true, ..options.clone() };
-    dataset::on_threads(options.threads, || {
-        let (splits, absent) = match dataset::survey(path, options) {
-            Err(DatasetError::Data(faults)) => return Ok(Report { faults, ..Report::default() }),
+    crate::store::on_threads(options.threads, || {
+        let mut layout = String::new();
+        let (splits, absent) = match dataset::survey(path, options, &mut layout) {
+            Err(DatasetError::Data(faults)) => {
+                return Ok(Report { layout, faults, ..Report::default() });
+            }
             other => other?,
         };
         let scans = scan::scan(&splits, preset.input.levels().for_training(), &progress);
@@ -94,6 +99,7 @@ pub fn check(
         let [box_sizes, box_ratios, image_ratios] =
             summary::distributions(&scans, &preset.recipe());
         Ok(Report {
+            layout,
             format: formats.join("+"),
             task: splits.iter().find(|own| own.is_labelled).map(|own| own.split.roidb.task),
             splits: summaries,
@@ -114,7 +120,7 @@ pub fn check(
 
 /// What the loader has against a split: a tensor past the limit, or nothing to train on.
 fn refusals(
-    Surveyed { split, is_labelled, purpose, .. }: &Surveyed,
+    SplitReport { split, is_labelled, purpose, .. }: &SplitReport,
     preset: &Preset,
     mended: &mut Vec<Fault>,
 ) -> Vec<Fault> {

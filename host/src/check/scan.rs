@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use crate::dataset::Surveyed;
+use crate::dataset::SplitReport;
 use crate::fault::Fault;
 use crate::image::{Decoder, Levels, mask_values};
 use crate::roidb::Record;
@@ -26,7 +26,7 @@ pub struct Scan<'a> {
 }
 
 pub fn scan<'a>(
-    splits: &'a [Surveyed],
+    splits: &'a [SplitReport],
     levels: Levels,
     progress: &(impl Fn(usize, usize) + Sync),
 ) -> Vec<Scan<'a>> {

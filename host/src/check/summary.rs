@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Distribution;
 use super::scan::Scan;
-use crate::dataset::Surveyed;
+use crate::dataset::SplitReport;
 
 const SIZE_EDGES: [f32; 8] = [0.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0];
 const RATIO_EDGES: [f32; 7] = [0.0, 0.33, 0.5, 0.8, 1.25, 2.0, 3.0];
@@ -45,7 +45,7 @@ pub struct ClassSummary {
 }
 
 impl SplitSummary {
-    pub(super) fn of(Surveyed { split, .. }: &Surveyed, stops: bool) -> Self {
+    pub(super) fn of(SplitReport { split, .. }: &SplitReport, stops: bool) -> Self {
         let objects = || split.records().flat_map(|record| &record.objects);
         Self {
             name: split.roidb.split.clone(),
@@ -63,12 +63,12 @@ impl SplitSummary {
     }
 }
 
-pub fn classes(splits: &[Surveyed], scans: &[Scan], has_background: bool) -> Vec<ClassSummary> {
+pub fn classes(splits: &[SplitReport], scans: &[Scan], has_background: bool) -> Vec<ClassSummary> {
     let Some(roidb) = splits.first().map(|first| &first.split.roidb) else { return Vec::new() };
     let (first, names) = roidb.numbered_classes(has_background);
     let first = first as usize;
     let mut counts = vec![vec![0; splits.len()]; roidb.classes.len().max(256)];
-    for (position, Surveyed { split, .. }) in splits.iter().enumerate() {
+    for (position, SplitReport { split, .. }) in splits.iter().enumerate() {
         for object in split.roidb.records.iter().flat_map(|record| &record.objects) {
             counts[object.class as usize][position] += 1;
         }

@@ -15,6 +15,9 @@ const BAR_WIDTH: usize = 30;
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let most = if f.alternate() { usize::MAX } else { MOST };
+        if !self.layout.is_empty() {
+            writeln!(f, "{}", self.layout)?;
+        }
         if !self.splits.is_empty() {
             self.write_splits(f)?;
             self.write_classes(f)?;

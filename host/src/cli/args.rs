@@ -69,21 +69,21 @@ pub(super) struct DatasetArgs {
 }
 
 impl DatasetArgs {
-    pub fn options(&self, preset: &Preset) -> OpenOptions {
+    pub fn options(&self, others: OpenOptions) -> OpenOptions {
         OpenOptions {
             images: self.images.clone(),
             split: self.split.clone(),
             classes: self.classes.clone(),
             format: self.format.clone(),
             threads: self.threads.map(|threads| threads.get().into()),
-            ..preset.open_options()
+            ..others
         }
     }
 }
 
 #[derive(clap::Args)]
 pub(super) struct LoaderArgs {
-    /// A dataset's root, a folder of annotations, or a .json, .yaml, .xml or .csv [default: a small generated one]
+    /// A dataset's folder, .zip or .tar, a folder of annotations, or a .toml, .json, .yaml, .xml or .csv [default: a small generated one]
     #[arg(value_name = "DATASET")]
     pub path: Option<PathBuf>,
     /// The images in a batch [default: the recipe's]
@@ -128,8 +128,11 @@ impl LoaderArgs {
             }
         };
         let purpose = if self.eval { Purpose::Eval } else { Purpose::Train };
-        let open =
-            OpenOptions { purpose, skip_bad: self.skip_bad, ..self.dataset.options(&preset) };
+        let open = OpenOptions {
+            purpose,
+            skip_bad: self.skip_bad,
+            ..self.dataset.options(preset.open_options())
+        };
         let options = LoaderOptions {
             seed: self.seed,
             train: !self.eval,

@@ -8,7 +8,7 @@ use crate::Error;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A dataset's root, a folder of annotations, or a .json, .yaml, .xml or .csv
+    /// A dataset's folder, .zip or .tar, a folder of annotations, or a .toml, .json, .yaml, .xml or .csv
     #[arg(value_name = "DATASET")]
     path: PathBuf,
     /// Print one JSON object, for scripts
@@ -30,8 +30,12 @@ pub(super) fn run(args: &Args) -> Result<u8, Error> {
         bar.set_length(total as u64);
         bar.set_position(done as u64);
     };
-    let report =
-        crate::check::check(&args.path, &args.dataset.options(&preset), &preset, progress)?;
+    let report = crate::check::check(
+        &args.path,
+        &args.dataset.options(preset.open_options()),
+        &preset,
+        progress,
+    )?;
     drop(bar);
     if args.json {
         print(format_args!("{:#}\n", serde_json::json!(report)))?;

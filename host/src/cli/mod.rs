@@ -5,6 +5,7 @@ mod batches;
 mod check;
 mod generate;
 mod image;
+mod layout;
 mod model;
 mod preview;
 mod recipe;
@@ -31,6 +32,8 @@ enum Command {
     Batches(batches::Args),
     /// Decode a whole dataset, and report every fault
     Check(check::Args),
+    /// Print which files make a dataset, as a detprep.toml to keep or to correct
+    Layout(layout::Args),
     /// Draw batches as the network gets them
     Preview(preview::Args),
     /// Prepare one image
@@ -56,6 +59,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match command {
         Command::Batches(args) => batches::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Layout(args) => layout::run(&args),
         Command::Preview(args) => preview::run(&args),
         Command::Image(args) => image::run(&args),
         Command::Recipe(args) => recipe::run(&args),

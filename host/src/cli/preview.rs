@@ -23,8 +23,11 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Result<u8, Error> {
     let (mut loader, _generated) = args.loader.open()?;
-    spare_inputs(&args.out, loader.roidb().files().chain(args.loader.recipe.file()))
-        .map_err(Error::misplaced_output(&args.out))?;
+    spare_inputs(
+        &args.out,
+        loader.roidb().files().iter().map(PathBuf::as_path).chain(args.loader.recipe.file()),
+    )
+    .map_err(Error::misplaced_output(&args.out))?;
     let (mut sheet, mut images) = (Sheet::default(), 0);
     for (index, batch) in loader.next_epoch()?.take(args.loader.limit.unwrap_or(IMAGES)).enumerate()
     {

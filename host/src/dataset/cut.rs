@@ -5,6 +5,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::classes::is_background;
 use super::purpose::Serves;
 use super::roidb::{BACKGROUND, Record, Roidb, Task};
+use super::snapshot::Part;
 use crate::fault::{DatasetError, quoted, some_of};
 
 impl Roidb {
@@ -87,8 +88,9 @@ impl Roidb {
                 "the classes of masks are the numbers in their files, and cannot be mapped".into(),
             );
         }
+        let changes: Vec<_> = changes.into_iter().collect();
         let mut names: Vec<_> = self.classes.iter().map(|name| Some(name.as_str())).collect();
-        for (old, new) in changes {
+        for &(old, new) in &changes {
             if is_background(old) || !self.classes.iter().any(|name| name == old) {
                 return refuse(format!(
                     "{} is not a class: the dataset has {}",
@@ -121,9 +123,16 @@ impl Roidb {
 
         let mapped = |record: &Record| {
             let mut record = record.clone();
-            let mut stays =
-                record.objects.iter().map(|object| numbers[object.class as usize].is_some());
-            record.details.retain(|_| stays.next() == Some(true));
+            let stays = |&index: &usize| numbers[record.objects[index].class as usize].is_some();
+            let kept: Vec<_> = (0..record.objects.len()).filter(stays).collect();
+            if kept.len() < record.objects.len() {
+                record.details =
+                    kept.iter().filter_map(|&index| record.details.get(index).cloned()).collect();
+                let first = |&index: &usize| {
+                    record.origin.objects.as_ref().map_or(index as u32, |own| own[index])
+                };
+                record.origin.objects = Some(kept.iter().map(first).collect());
+            }
             record.objects.retain_mut(|object| {
                 numbers[object.class as usize].map(|class| object.class = class as u32).is_some()
             });
@@ -132,11 +141,12 @@ impl Roidb {
         Ok(Self {
             classes: kept.iter().map(|&class| names[class].unwrap_or(BACKGROUND).into()).collect(),
             category_ids: kept.iter().map(|&class| self.category_ids[class].clone()).collect(),
+            parts: self.parts.iter().map(|part| part.renamed(&changes)).collect(),
             ..self.with_records(self.records.iter().map(mapped).collect())
         })
     }
 
-    /// The same but for its `records`.
+    /// The same but for its `records`, which are some of its own.
     pub(super) fn with_records(&self, records: Vec<Record>) -> Self {
         let Self {
             classes,
@@ -165,6 +175,7 @@ impl Roidb {
             listed_background: listed_background.clone(),
             declares_classes: *declares_classes,
             serves: serves.clone(),
+            parts: self.parts.iter().map(Part::cut).collect(),
         }
     }
 }

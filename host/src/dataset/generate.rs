@@ -10,8 +10,8 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::roidb::BACKGROUND;
-use crate::file::write_bytes;
 use crate::image::{IGNORED, voc_colour};
+use crate::store::write_bytes;
 
 const IMAGES: usize = 24;
 const SIZES: [(usize, usize); 8] = [

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use super::classes::{Category, Classes, Matching};
 use super::ids;
 use super::purpose::Serves;
-use super::roidb::{Roidb, Task};
+use super::roidb::{Roidb, Skeleton, Task};
 use super::syntax::text::{composed, fold};
 use crate::fault::{DatasetError, Fault, FaultKind, quoted};
+use crate::store::Store;
 
 impl Roidb {
     /// Puts roidbs one after another and merges their classes by name. The first keeps its class
@@ -29,24 +30,17 @@ impl Roidb {
         let mut parts = parts.into_iter().zip(names);
         let (mut joined, _) = parts.next().ok_or_else(|| refusal("no datasets"))?;
         for (part, name) in parts {
-            joined.skeleton = match (joined.skeleton, part.skeleton) {
-                (Some(own), Some(other))
-                    if own.names.len() != other.names.len()
-                        || own
-                            .mirror
-                            .as_ref()
-                            .zip(other.mirror.as_ref())
-                            .is_some_and(|(own, other)| own != other) =>
-                {
-                    return Err(refusal("datasets with different keypoints"));
-                }
-                (own, other) => own.or(other),
-            };
+            joined.skeleton = Skeleton::shared(joined.skeleton, part.skeleton)?;
             joined.declares_classes |= part.declares_classes;
             joined.targets.retain(|target| part.targets.contains(target));
             let splits = [joined.split, part.split].into_iter().filter(|split| !split.is_empty());
             joined.split = splits.collect::<Vec<_>>().join("+");
-            joined.records.extend(part.records);
+            let known = joined.parts.len() as u32;
+            joined.records.extend(part.records.into_iter().map(|mut record| {
+                record.origin.part += known;
+                record
+            }));
+            joined.parts.extend(part.parts);
             joined.mended.extend(part.mended);
             joined.skipped.extend(part.skipped);
             joined.keep_ids_apart(name);
@@ -117,6 +111,28 @@ impl Roidb {
     }
 }
 
+impl Skeleton {
+    /// The keypoints of two datasets together, which must not differ.
+    pub(super) fn shared(
+        own: Option<Self>,
+        other: Option<Self>,
+    ) -> Result<Option<Self>, DatasetError> {
+        let differ = |(own, other): (&Self, &Self)| {
+            own.names.len() != other.names.len()
+                || own
+                    .mirror
+                    .as_ref()
+                    .zip(other.mirror.as_ref())
+                    .is_some_and(|(own, other)| own != other)
+        };
+        if own.as_ref().zip(other.as_ref()).is_some_and(differ) {
+            Err(refusal("datasets with different keypoints"))
+        } else {
+            Ok(own.or(other))
+        }
+    }
+}
+
 /// Says what became of each of `own` that differs only in letter case from one of `known`.
 fn letter_case_mends(
     own: &[Category],
@@ -142,11 +158,16 @@ fn refusal(what: &str) -> DatasetError {
 
 /// The paths that `path` has `+` between, unless the `+` is part of a name.
 pub fn paths(path: &Path) -> Vec<PathBuf> {
-    let Some(text) = path.to_str().filter(|_| !path.exists()) else { return vec![path.into()] };
-    let cuts = text
+    let exists = |path: &Path, store: Store| store.mount(path).is_err() || store.kind(path).is_ok();
+    let Some(text) =
+        path.to_str().filter(|text| text.contains('+') && !exists(path, Store::default()))
+    else {
+        return vec![path.into()];
+    };
+    let mut cuts = text
         .rmatch_indices('+')
         .map(|(plus, _)| (Path::new(&text[..plus]), Path::new(&text[plus + 1..])));
-    match cuts.into_iter().find(|(first, _)| first.exists()) {
+    match cuts.find(|(first, _)| exists(first, Store::default())) {
         Some((first, rest)) => [vec![first.into()], paths(rest)].concat(),
         None => vec![path.into()],
     }

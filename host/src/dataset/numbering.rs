@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::classes::{self, Category};
-use super::formats::reading::{ClassList, Label, Reading};
+use super::formats::entry::Label;
+use super::read::{Annotations, ClassList};
 use super::roidb::{BACKGROUND, Roidb, Task};
 use super::syntax::text::{composed, fold};
 use crate::fault::{Fault, FaultKind, SourceId, quoted, some_of};
@@ -21,12 +22,12 @@ pub struct Numbering {
 
 /// The class of each category, and a roidb with those classes.
 pub fn number(
-    reading: &mut Reading,
+    annotations: &mut Annotations,
     list: Option<ClassList>,
     task: Task,
     dataset: &Path,
 ) -> (Numbering, Roidb) {
-    let categories = std::mem::take(&mut reading.categories);
+    let categories = std::mem::take(&mut annotations.categories);
     let (names, classes): (Vec<_>, Vec<_>) = match (&list, task) {
         // A mask holds the numbers themselves, so no name may merge or move.
         (_, Task::Segmentation) => {
@@ -54,7 +55,7 @@ pub fn number(
     for (category, class) in categories.iter().zip(&classes).rev() {
         class.iter().for_each(|&class| ids[class as usize].clone_from(&category.id));
     }
-    let listed = reading.lists_background && list.is_none();
+    let listed = annotations.lists_background && list.is_none();
     let mut blank = Roidb::new(names, ids, task);
     blank.listed_background = categories.first().filter(|_| listed).map(|first| first.name.clone());
     blank.declares_classes = list.as_ref().is_none_or(|list| list.is_declared);

@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::formats::UNLABELLED;
-use super::formats::reading::Standing;
-use super::join;
+use super::detail::Wanted;
+use super::formats::{Documents, Format};
+use super::parsed::CheckedSplit;
 use super::purpose::{Purpose, Serves};
+use super::read::Availability;
 use super::roidb::{Roidb, Target, Task};
-use super::select::Selection;
-use super::source::{Inspected, Source};
+use super::snapshot::Snapshot;
 use super::splits::Choice;
+use super::{join, layout};
 use crate::fault::{DatasetError, Fault};
-
-const MOST_THREADS: usize = 256;
+use crate::store::on_threads;
 
 /// How to open a dataset. The defaults suit training on a dataset's root.
 #[derive(Clone, Debug, Default)]
@@ -41,20 +41,37 @@ pub struct OpenOptions {
     pub threads: Option<usize>,
 }
 
+impl OpenOptions {
+    pub(super) fn wanted(&self) -> Wanted {
+        Wanted::new(&self.targets, self.details)
+    }
+
+    /// Whether a split that must be asked for may be wanted.
+    pub(super) fn mentions(&self, split: &str) -> bool {
+        self.split.as_ref().is_some_and(|request| request.contains(split))
+    }
+}
+
+/// The layout of the dataset at `path`, as the text of a `detprep.toml`. It reads no more labels
+/// than it takes to tell.
+pub fn describe(path: &Path, options: &OpenOptions) -> Result<String, DatasetError> {
+    on_threads(options.threads, || {
+        let find = |path: &PathBuf| layout::find(path, options, &mut Documents::default(), true);
+        Ok(layout::print_all(&join::paths(path).iter().map(find).collect::<Result<Vec<_>, _>>()?))
+    })
+}
+
 impl Roidb {
-    /// Opens a dataset's root, a folder of annotations or of plain images, a COCO `.json`, a
-    /// CVAT `.xml`, a `.csv` or a YOLO `.yaml`. A `+` between paths joins datasets.
+    /// Opens a dataset's folder, `.zip` or `.tar`, a folder of annotations or of plain images, a
+    /// layout's `.toml`, a COCO `.json`, a CVAT `.xml`, a `.csv` or a YOLO `.yaml`. A `+` between
+    /// paths joins datasets.
     ///
     /// This reads the annotations and the header of each image. It never writes. The records keep
     /// `path` as it is given, so pass an absolute one if the working folder may change.
     pub fn open(path: &Path, options: &OpenOptions) -> Result<Self, DatasetError> {
         on_threads(options.threads, || {
-            let mut sources = read(&[path], options)?;
-            Selection::new(&sources, options, options.purpose)?.load(
-                &mut sources,
-                options.skip_bad,
-                true,
-            )
+            let (snapshot, mut sources) = Snapshot::open(&[path], options)?;
+            snapshot.load(&mut sources, options, options.purpose, true)
         })
     }
 }
@@ -63,11 +80,13 @@ impl Roidb {
 /// agree on their classes, and a fault in one does not stop the other.
 #[derive(Clone, Debug)]
 pub struct Dataset {
-    train: Result<Arc<Roidb>, DatasetError>,
-    eval: Result<Arc<Roidb>, DatasetError>,
+    pub(super) train: Outcome,
+    pub(super) eval: Outcome,
     /// Training, unless the dataset has only other splits.
-    main: Purpose,
+    pub(super) main: Purpose,
 }
+
+pub(super) type Outcome = Result<Arc<Roidb>, DatasetError>;
 
 impl Dataset {
     /// Opens and joins `paths` as [`Roidb::open`] does, whatever the purpose in `options`. It fails
@@ -77,23 +96,15 @@ impl Dataset {
         options: &OpenOptions,
     ) -> Result<Self, DatasetError> {
         on_threads(options.threads, || {
-            let mut sources = read(paths, options)?;
-            let [train, eval] = [Purpose::Train, Purpose::Eval]
-                .map(|purpose| Selection::new(&sources, options, purpose));
-            let main = if train.as_ref().is_ok_and(|train| train.lack().is_some()) {
-                Purpose::Eval
-            } else {
-                Purpose::Train
-            };
-            let is_one = train.as_ref().is_ok_and(|train| !matches!(train.serves, Serves::Only(_)));
-            let mut load = |selection: Result<Selection, _>, is_last| {
-                selection?.load(&mut sources, options.skip_bad, is_last).map(Arc::new)
-            };
-            let eval = (!is_one).then(|| load(eval, false));
-            let train = load(train, true);
-            let this = Self { eval: eval.unwrap_or_else(|| train.clone()), train, main };
-            this.any().map(drop).map(|()| this)
+            let (snapshot, mut sources) = Snapshot::open(paths, options)?;
+            snapshot.load_both(&mut sources, options)
         })
+    }
+
+    /// A dataset, unless it can serve neither purpose.
+    pub(super) fn new(train: Outcome, eval: Outcome, main: Purpose) -> Result<Self, DatasetError> {
+        let this = Self { train, eval, main };
+        this.any().map(drop).map(|()| this)
     }
 
     /// Puts datasets one after another, as [`Roidb::join`] does. Beside one that has splits, one
@@ -130,8 +141,7 @@ impl Dataset {
         } else {
             Purpose::Train
         };
-        let this = Self { train: join(Purpose::Train), eval: join(Purpose::Eval), main };
-        this.any().map(drop).map(|()| this)
+        Self::new(join(Purpose::Train), join(Purpose::Eval), main)
     }
 
     /// Changes the images for both purposes alike.
@@ -140,16 +150,9 @@ impl Dataset {
         change: impl Fn(&Roidb) -> Result<Roidb, DatasetError>,
     ) -> Result<Self, DatasetError> {
         let changed = |purpose| change(self.roidb(purpose)?).map(Arc::new);
-        let (train, is_one) = (
-            changed(Purpose::Train),
-            matches!((&self.train, &self.eval), (Ok(a), Ok(b)) if Arc::ptr_eq(a, b)),
-        );
-        let this = Self {
-            eval: if is_one { train.clone() } else { changed(Purpose::Eval) },
-            train,
-            main: self.main,
-        };
-        this.any().map(drop).map(|()| this)
+        let train = changed(Purpose::Train);
+        let eval = if self.is_undivided() { train.clone() } else { changed(Purpose::Eval) };
+        Self::new(train, eval, self.main)
     }
 
     /// The images for `purpose`, or why a loader cannot have them.
@@ -168,18 +171,17 @@ impl Dataset {
         self.main().or_else(|error| self.roidb(Purpose::Eval).map_err(|_| error))
     }
 
-    /// Makes this dataset and `other`, which has other labels of the same images, count as one
-    /// where an undivided dataset serves only one purpose.
-    pub fn share_purpose(&mut self, other: &Self) {
-        if let (Ok(own), Ok(Serves::First(first))) =
-            (&mut self.train, other.any().map(|other| &other.serves))
-            && matches!(own.serves, Serves::First(_))
-        {
-            // With no other owner, the roidb is not copied.
-            self.eval = Err(DatasetError::Usage(String::new()));
-            Arc::make_mut(own).serves = Serves::First(first.clone());
-            self.eval = Ok(own.clone());
-        }
+    /// Whether training and evaluation have the same images, as when there are no splits.
+    pub fn is_undivided(&self) -> bool {
+        matches!((&self.train, &self.eval), (Ok(train), Ok(eval)) if Arc::ptr_eq(train, eval))
+    }
+
+    /// The text of the `detprep.toml` that it was opened by, or of each one for a join. Records
+    /// from memory have none.
+    pub fn layout(&self) -> Option<String> {
+        let snapshots = self.any().ok()?.parts.iter().filter_map(|part| part.snapshot());
+        Some(layout::print_all(snapshots.flat_map(|snapshot| &snapshot.datasets)))
+            .filter(|text| !text.is_empty())
     }
 }
 
@@ -191,21 +193,25 @@ impl From<Roidb> for Dataset {
 }
 
 /// One split as `check` sees it.
-pub(crate) struct Surveyed {
-    pub split: Inspected,
+pub(crate) struct SplitReport {
+    pub split: CheckedSplit,
     pub format: &'static str,
     pub is_labelled: bool,
     /// What a loader takes it for when no split is named.
     pub purpose: Option<Purpose>,
 }
 
-/// Every split, or those that were named, each with its faults. Call it [`on_threads`].
+/// Every split, or those that were named, each with its faults. It fills in the `layout` even if
+/// the labels cannot be read. Call it [`on_threads`].
 pub(crate) fn survey(
     path: &Path,
     options: &OpenOptions,
-) -> Result<(Vec<Surveyed>, Vec<Fault>), DatasetError> {
+    layout: &mut String,
+) -> Result<(Vec<SplitReport>, Vec<Fault>), DatasetError> {
     let (mut surveyed, mut absent) = (Vec::new(), Vec::new());
-    for mut source in read(&[path], options)? {
+    let (snapshot, documents) = Snapshot::find(&[path], options)?;
+    *layout = layout::print_all(&snapshot.datasets);
+    for mut source in snapshot.read(options, documents)? {
         let [train, eval] = [Purpose::Train, Purpose::Eval]
             .map(|purpose| source.choose(options.split.as_deref(), purpose));
         let chosen: Vec<_> = match &train {
@@ -224,7 +230,7 @@ pub(crate) fn survey(
             options.split.is_some() || is_first && source.single_present().is_none()
         };
         let (idle, chosen): (Vec<_>, Vec<_>) = chosen.into_iter().partition(|&split| {
-            source.splits[split].standing == Standing::Absent && !is_needed(split)
+            source.splits[split].availability == Availability::Absent && !is_needed(split)
         });
         absent.extend(idle.into_iter().filter_map(|split| source.obstacle(&source.splits[split])));
         for split in chosen {
@@ -232,30 +238,14 @@ pub(crate) fn survey(
             let purpose = [(&train, Purpose::Train), (&eval, Purpose::Eval)]
                 .into_iter()
                 .find(|(choice, _)| is_taken(choice));
-            surveyed.push(Surveyed {
+            surveyed.push(SplitReport {
                 split: source.inspect(&[split], |_| true, false),
-                format: source.format.name,
-                is_labelled: source.format.name != UNLABELLED.name,
+                format: source.format.name(),
+                is_labelled: source.format != Format::Unlabelled,
                 purpose: purpose.map(|(_, purpose)| purpose),
             });
         }
     }
     Roidb::share_classes(surveyed.iter_mut().map(|own| &mut own.split.roidb))?;
     Ok((surveyed, absent))
-}
-
-fn read(paths: &[impl AsRef<Path>], options: &OpenOptions) -> Result<Vec<Source>, DatasetError> {
-    let paths = paths.iter().flat_map(|path| join::paths(path.as_ref()));
-    paths.map(|path| Source::read(&path, options)).collect()
-}
-
-/// Runs `work` in a pool of its own. Rayon's global one would outlive the call, and hang a fork.
-pub(crate) fn on_threads<T: Send>(
-    threads: Option<usize>,
-    work: impl FnOnce() -> Result<T, DatasetError> + Send,
-) -> Result<T, DatasetError> {
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(threads.map_or(0, |threads| threads.min(MOST_THREADS)))
-        .build_scoped(|thread| thread.run(), |pool| pool.install(work))
-        .map_err(|error| DatasetError::Usage(format!("cannot start the threads: {error}")))?
 }

@@ -8,17 +8,17 @@ use foldhash::HashMap;
 
 use super::OpenOptions;
 use super::classes::Category;
-use super::formats::reading::{ALL, Entry, Label, Notation, Reading, Split, Stated};
-use super::formats::{Format, Names, UNLABELLED};
-use super::open::on_threads;
-use super::roidb::{Blob, Object, Outline, Roidb, Skeleton, SourceId};
+use super::formats::Format;
+use super::formats::entry::{Entry, Label, Notation, RawDetail};
+use super::layout::ALL;
+use super::parsed::ParsedDataset;
+use super::read::{Annotations, Split, names_in_order};
+use super::roidb::{Blob, Object, Outline, Record, Roidb, Skeleton, SourceId};
 use super::select::Selection;
-use super::source::Source;
+use super::snapshot::Part;
 use crate::fault::{DatasetError, Fault, FaultKind, Location};
-use crate::file::limits;
 use crate::image::Header;
-
-static RECORDS: Format = Format { name: "records", ..UNLABELLED };
+use crate::store::{Store, limits, on_threads};
 
 /// What the four numbers of a [`NewObject`] mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
@@ -61,7 +61,7 @@ impl NewObject {
 /// An image for [`Records`].
 #[derive(Clone, Debug)]
 pub enum NewImage {
-    /// A file.
+    /// A file, which may be in an archive, as `pets.zip/images/a.jpg` is.
     Path(PathBuf),
     /// The bytes of one.
     Bytes(Blob),
@@ -71,8 +71,8 @@ impl NewImage {
     /// The size of the upright image, which its masks must have.
     pub fn size(&self) -> Result<Size, Fault> {
         let header = match self {
-            Self::Path(path) => Header::read(path),
-            Self::Bytes(blob) => Header::of_blob(blob, Path::new("its image")),
+            Self::Path(path) => Header::read(&Store::default().find(path)?, path),
+            Self::Bytes(blob) => Header::read(blob, Path::new("its image")),
         };
         header.map(Header::upright)
     }
@@ -85,9 +85,10 @@ pub struct Records {
     pub skeleton: Option<Skeleton>,
     units: BoxUnits,
     entries: Vec<Entry>,
-    /// Each label with its position in `names`. The number 1 and the name "1" are different.
+    /// Each label with its position in `categories`. The number 1 and the name "1" are different.
     labels: HashMap<SourceId, u32>,
-    names: Names,
+    categories: Vec<Category>,
+    store: Store,
 }
 
 impl Records {
@@ -96,28 +97,38 @@ impl Records {
         Self { units, ..Self::default() }
     }
 
-    /// Those of `roidb`, to add to or to check for other targets.
+    /// Those of `roidb`, to add to.
     pub fn of(roidb: &Roidb) -> Self {
-        let mut this = Self { skeleton: roidb.skeleton.clone(), ..Self::default() };
-        for record in &roidb.records {
+        Self::of_records(&roidb.records, roidb.skeleton.clone(), |class| {
+            &roidb.classes[class as usize]
+        })
+    }
+
+    pub(super) fn of_records<'a>(
+        records: impl IntoIterator<Item = &'a Record>,
+        skeleton: Option<Skeleton>,
+        name: impl Fn(u32) -> &'a str,
+    ) -> Self {
+        let mut this = Self { skeleton, ..Self::default() };
+        for record in records {
             let object =
                 |(index, &Object { bbox, class, difficult, crowd }): (usize, &Object)| NewObject {
                     bbox: [bbox.x1, bbox.y1, bbox.x2, bbox.y2].map(f64::from),
-                    label: SourceId::Text(roidb.classes[class as usize].as_str().into()),
+                    label: SourceId::Text(name(class).into()),
                     crowd,
                     difficult,
                     outline: record.outline(index).cloned(),
                     keypoints: record.keypoints(index).into(),
                 };
-            let image = if record.blob.is_file() {
-                NewImage::Path(record.path.clone())
-            } else {
-                NewImage::Bytes(record.blob.clone())
-            };
-            this.add(image, Some(record.id.clone()), record.objects.iter().enumerate().map(object));
-            if let Some(last) = this.entries.last_mut() {
-                last.image = Some(record.path.clone());
-            }
+            this.add(
+                NewImage::Bytes(record.blob.clone()),
+                Some(record.id.clone()),
+                record.objects.iter().enumerate().map(object),
+            );
+            this.entries
+                .last_mut()
+                .into_iter()
+                .for_each(|last| last.image = Some(record.path.clone()));
         }
         this
     }
@@ -133,7 +144,13 @@ impl Records {
         let name: Arc<Path> = Path::new(&format!("record {position}")).into();
         let mut entry = Entry::new(id.unwrap_or(SourceId::Number(position as i64)), name.clone());
         (entry.image, entry.blob) = match image {
-            NewImage::Path(path) => (Some(path), Blob::default()),
+            NewImage::Path(path) => match self.store.find(&path) {
+                Ok(blob) => (Some(path), blob),
+                Err(fault) => {
+                    entry.faults.push(fault);
+                    Default::default()
+                }
+            },
             NewImage::Bytes(blob) => (Some(name.to_path_buf()), blob),
         };
         let notation = match self.units {
@@ -153,12 +170,12 @@ impl Records {
                 (FaultKind::Malformed, "its label is empty".into())
             } else {
                 let category = *self.labels.entry(label).or_insert_with(|| {
-                    self.names.all.push(name.trim().into());
-                    self.names.all.len() as u32 - 1
+                    self.categories.push(Category::named(&name));
+                    self.categories.len() as u32 - 1
                 });
                 let has_details = outline.is_some() || !keypoints.is_empty();
                 let stated = has_details.then(|| {
-                    Box::new(Stated {
+                    Box::new(RawDetail {
                         outline: outline.map(Ok),
                         keypoints: Some(Ok(keypoints)),
                         area: None,
@@ -179,12 +196,20 @@ impl Records {
 
     /// Checks the records against their images. Of `options`, those that find files do not apply.
     pub fn finish(self, options: &OpenOptions) -> Result<Roidb, DatasetError> {
-        let Self { skeleton, entries, labels, names, .. } = self;
+        let Self { skeleton, entries, labels, categories, .. } = self;
         if entries.is_empty() {
             return Err(DatasetError::Usage("there are no records".into()));
         }
         let splits = vec![Split::new(ALL, Ok((0..entries.len()).collect()))];
-        let mut reading = names.sorted(Reading { entries, splits, skeleton, ..Reading::default() });
+        let classes = Some(names_in_order(&categories, &entries));
+        let mut annotations = Annotations {
+            categories,
+            classes,
+            entries,
+            splits,
+            skeleton,
+            ..Annotations::default()
+        };
         let mut numbers = vec![None; labels.len()];
         for (label, category) in labels {
             if let SourceId::Number(number) = label {
@@ -193,7 +218,7 @@ impl Records {
         }
         let position = |number: i64| usize::try_from(number).ok();
         if let Some(classes) = &options.classes {
-            for (category, number) in reading.categories.iter_mut().zip(numbers) {
+            for (category, number) in annotations.categories.iter_mut().zip(numbers) {
                 let Some(number) = number else { continue };
                 // A number past the list must not pass for a class that is named like it.
                 *category = match position(number).and_then(|at| classes.get(at)) {
@@ -207,17 +232,26 @@ impl Records {
                 numbers.into_iter().max().filter(|&last| last < limits::UNNAMED_CLASSES as usize)
         {
             // Numbers keep their places, even where some are not used.
-            reading.classes.iter_mut().for_each(|list| {
+            annotations.classes.iter_mut().for_each(|list| {
                 list.names = (0..=last).map(|number| number.to_string()).collect()
             });
         }
-        on_threads(options.threads, || {
-            let mut sources = [Source::new(Path::new("the records"), &RECORDS, reading, options)?];
+        let roidb = on_threads(options.threads, || {
+            let mut sources = [ParsedDataset::new(
+                Path::new("the records"),
+                Format::Unlabelled,
+                annotations,
+                options,
+            )?];
             Selection::new(&sources, options, options.purpose)?.load(
                 &mut sources,
                 options.skip_bad,
                 true,
             )
+        })?;
+        Ok(Roidb {
+            parts: vec![Part::in_memory(roidb.skeleton.clone(), options.skip_bad)],
+            ..roidb
         })
     }
 }

@@ -1,6 +1,7 @@
 //! The roidb: every image of a dataset, with its objects.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use detprep_core::{BBox, Size};
 
@@ -8,12 +9,13 @@ pub use super::detail::{Detail, Skeleton, Target};
 use super::ids;
 pub use super::outline::{Outline, Runs};
 use super::purpose::Serves;
-use super::tree::text_of;
+use super::snapshot::Part;
 pub use crate::fault::SourceId;
 use crate::fault::{Fault, FaultKind};
-pub use crate::file::Blob;
 pub use crate::image::Mask;
 use crate::image::{Decoder, Pixels};
+pub use crate::store::Blob;
+use crate::store::{limits, text_of};
 
 /// The name of class 0.
 pub const BACKGROUND: &str = "__background__";
@@ -45,6 +47,8 @@ pub struct Roidb {
     /// Whether a list gives the classes. Otherwise they are the names that the labels use.
     pub(crate) declares_classes: bool,
     pub(crate) serves: Serves,
+    /// What the records were read from, to read more of their labels.
+    pub(super) parts: Vec<Part>,
 }
 
 impl Roidb {
@@ -67,6 +71,7 @@ impl Roidb {
             listed_background: None,
             declares_classes: true,
             serves: Serves::Any,
+            parts: Vec::new(),
         }
     }
 
@@ -80,11 +85,21 @@ impl Roidb {
         (self.listed_background.is_none().into(), names)
     }
 
-    /// The files that its images and masks are read from.
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        let images = self.records.iter().filter(|record| record.blob.in_memory().is_none());
-        let masks = self.records.iter().flat_map(|record| &record.mask);
-        images.map(|record| &*record.path).chain(masks.map(|mask| &*mask.path))
+    /// The files on disk that its images, masks and labels are read from.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let images = self.records.iter().filter_map(|record| record.blob.disk_file(&record.path));
+        let masks = self
+            .records
+            .iter()
+            .flat_map(|record| &record.mask)
+            .filter_map(|mask| mask.blob.disk_file(&mask.path));
+        let mut files: Vec<_> = images
+            .chain(masks)
+            .map(PathBuf::from)
+            .chain(self.parts.iter().flat_map(Part::label_files))
+            .collect();
+        files.dedup();
+        files
     }
 
     /// Changes the id of each image that shares it with an earlier one, or that is text among
@@ -137,19 +152,56 @@ pub struct Record {
     /// The objects, in the annotation's order.
     pub objects: Vec<Object>,
     /// The details of each object. It is empty unless they were asked for.
-    pub details: Vec<Detail>,
+    pub details: Arc<[Detail]>,
     /// The segmentation mask, which [`read_mask`](Self::read_mask) reads.
     pub mask: Option<Mask>,
     /// Whether the file holds more than the 8 bits of colour that reach a network.
     pub(crate) has_extra_bits: bool,
+    /// The length of the image's file.
+    pub(crate) file_bytes: u32,
+    pub(crate) origin: Origin,
+}
+
+/// Where a record was read from. It is no part of what makes two records equal.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Origin {
+    /// A position in [`Roidb::parts`].
+    pub part: u32,
+    /// The position of its path among those of the part, and that of its entry there.
+    pub entry: [u32; 2],
+    /// The positions that its objects had, if some have been dropped.
+    pub objects: Option<Box<[u32]>>,
+}
+
+impl Origin {
+    pub fn new(path: u32, entry: usize) -> Self {
+        Self { entry: [path, entry as u32], ..Self::default() }
+    }
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Record {
     /// A record that stands for pixels from elsewhere.
     pub(crate) fn unlabelled(size: Size) -> Self {
-        let (path, blob, objects, details, mask) = Default::default();
+        let (path, blob, objects, details, mask, origin) = Default::default();
         let id = SourceId::Number(0);
-        Self { path, blob, id, size, objects, details, mask, has_extra_bits: false }
+        Self {
+            path,
+            blob,
+            id,
+            size,
+            objects,
+            details,
+            mask,
+            has_extra_bits: false,
+            file_bytes: 0,
+            origin,
+        }
     }
 
     /// The outline of the object at `index`, if it has one that was read.
@@ -165,7 +217,23 @@ impl Record {
     /// The bytes of the image's file.
     pub fn bytes(&self) -> Result<Vec<u8>, Fault> {
         let mut bytes = Vec::new();
-        self.blob.read(&self.path, &mut bytes).map(|()| bytes)
+        self.blob.read(&self.path, limits::IMAGE_BYTES, &mut bytes).map(|()| bytes)
+    }
+
+    /// The same image and mask, read into memory, without the objects.
+    pub(crate) fn in_memory(&self) -> Result<Self, Fault> {
+        let mut mask = self.mask.clone();
+        if let Some(Mask { path, blob, .. }) = &mut mask {
+            let mut bytes = Vec::new();
+            blob.read(path, limits::IMAGE_BYTES, &mut bytes)?;
+            *blob = Blob::memory(bytes);
+        }
+        Ok(Self {
+            path: self.path.clone(),
+            blob: Blob::memory(self.bytes()?),
+            mask,
+            ..Self::unlabelled(self.size)
+        })
     }
 
     /// Decodes the image, which must still have the record's size.

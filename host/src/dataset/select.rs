@@ -1,19 +1,17 @@
 //! The images for one purpose, from all the datasets that were given.
 
 use std::collections::HashSet;
-use std::path::Path;
 use std::sync::Mutex;
 
-use rayon::prelude::*;
-
 use super::OpenOptions;
-use super::formats::reading::Entry;
+use super::formats::entry::Entry;
+use super::name::{Name, Role};
+use super::parsed::ParsedDataset;
 use super::purpose::{Purpose, Serves};
 use super::roidb::Roidb;
-use super::source::Source;
 use super::splits::Choice;
-use super::tree::{Name, Role};
 use crate::fault::{DatasetError, Fault, FaultKind};
+use crate::store::{Identity, read_all};
 
 /// What each source gives, and whom that serves.
 pub struct Selection {
@@ -24,11 +22,11 @@ pub struct Selection {
 
 impl Selection {
     pub fn new(
-        sources: &[Source],
+        sources: &[ParsedDataset],
         options: &OpenOptions,
         purpose: Purpose,
     ) -> Result<Self, DatasetError> {
-        let choose = |source: &Source| source.choose(options.split.as_deref(), purpose);
+        let choose = |source: &ParsedDataset| source.choose(options.split.as_deref(), purpose);
         let mut choices = sources.iter().map(choose).collect::<Result<Vec<_>, _>>()?;
         let serves = if choices.iter().all(|choice| matches!(choice, Choice::Named(_))) {
             Serves::Any
@@ -66,7 +64,7 @@ impl Selection {
     /// Checks the chosen images. With `is_last`, the sources are spent afterwards.
     pub fn load(
         &self,
-        sources: &mut [Source],
+        sources: &mut [ParsedDataset],
         skip_bad: bool,
         is_last: bool,
     ) -> Result<Roidb, DatasetError> {
@@ -87,17 +85,13 @@ impl Selection {
             }
             let shared = Mutex::new(Vec::new());
             let keeps = |entry: &Entry| {
-                let is_trained = |image: &&Path| {
-                    trained
-                        .as_ref()
-                        .is_some_and(|all| identity(image).is_some_and(|own| all.contains(&own)))
-                };
-                let image = entry.image.as_deref().filter(is_trained);
-                image
-                    .inspect(|&image| {
-                        shared.lock().expect("pushing does not panic").push(image.to_owned())
-                    })
-                    .is_none()
+                let is_trained = trained
+                    .as_ref()
+                    .is_some_and(|all| identity(entry).is_some_and(|own| all.contains(&own)));
+                if is_trained {
+                    shared.lock().expect("pushing does not panic").extend(entry.image.clone());
+                }
+                !is_trained
             };
             let mut part = source.inspect(choice.splits(), keeps, is_last);
             let mut shared = shared.into_inner().expect("pushing does not panic");
@@ -136,8 +130,8 @@ impl Selection {
 }
 
 /// Every image that training may take when no split is named.
-fn training_images(sources: &[Source]) -> HashSet<Identity> {
-    let of_source = |source: &Source| -> Vec<Identity> {
+fn training_images(sources: &[ParsedDataset]) -> HashSet<Identity> {
+    let of_source = |source: &ParsedDataset| -> Vec<Identity> {
         let is_for_evaluation =
             |name: &str| matches!(Name::of(name).role, Some(Role::Val | Role::Test));
         let splits = match source.choose(None, Purpose::Train) {
@@ -149,24 +143,12 @@ fn training_images(sources: &[Source]) -> HashSet<Identity> {
                 .find(|found| !found.is_empty())
                 .unwrap_or_default(),
         };
-        let members = splits.par_iter().flat_map(|&split| source.splits[split].known_members());
-        members.filter_map(|&at| identity(source.entries[at].image.as_deref()?)).collect()
+        let members = splits.iter().flat_map(|&split| source.splits[split].known_members());
+        read_all(members, |&at| identity(&source.entries[at])).into_iter().flatten().collect()
     };
     sources.iter().flat_map(of_source).collect()
 }
 
-/// What is the same for all paths of one file, through links of either kind.
-#[cfg(unix)]
-type Identity = [u64; 3];
-#[cfg(not(unix))]
-type Identity = std::path::PathBuf;
-
-fn identity(file: &Path) -> Option<Identity> {
-    cfg_select! {
-        unix => {
-            use std::os::unix::fs::MetadataExt;
-            file.metadata().ok().map(|file| [file.dev(), file.ino(), file.len()])
-        }
-        _ => file.canonicalize().ok(),
-    }
+fn identity(entry: &Entry) -> Option<Identity> {
+    entry.blob.identity(entry.image.as_deref()?)
 }

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::formats::reading::{Split, Standing};
+use super::name::{Name, Role};
+use super::parsed::ParsedDataset;
 use super::purpose::Purpose;
-use super::source::Source;
-use super::tree::{Name, Role};
+use super::read::{Availability, Split};
 use crate::fault::{DatasetError, Fault, FaultKind, quoted, some_of};
 
 /// What a dataset gives for one purpose.
@@ -30,7 +30,7 @@ impl Choice {
     }
 }
 
-impl Source {
+impl ParsedDataset {
     /// The splits in `request`, which has `+` between them, or those for `purpose`.
     pub fn choose(&self, request: Option<&str>, purpose: Purpose) -> Result<Choice, DatasetError> {
         match (request, &self.named_split) {
@@ -52,7 +52,7 @@ impl Source {
         ) {
             // Of the three splits that a tool declares, only one was downloaded.
             (Some(_), Some(only)) if candidates.concat().contains(&only) => Ok(Choice::Own(only)),
-            (Some(&[split]), single) if self.splits[split].standing == Standing::Absent => {
+            (Some(&[split]), single) if self.splits[split].availability == Availability::Absent => {
                 let fault =
                     self.obstacle(&self.splits[split]).expect("an absent split has a fault");
                 let error =
@@ -88,14 +88,15 @@ impl Source {
 
     /// The splits that need not be asked for by name.
     pub fn listed(&self) -> impl Iterator<Item = usize> {
-        (0..self.splits.len()).filter(|&split| self.splits[split].standing != Standing::OnRequest)
+        (0..self.splits.len())
+            .filter(|&split| self.splits[split].availability != Availability::OnRequest)
     }
 
     /// The one split that is here, if no other file of the dataset is.
     pub fn single_present(&self) -> Option<usize> {
         let mut present =
-            self.listed().filter(|&split| self.splits[split].standing == Standing::Offered);
-        let is_tidy = self.leftovers.unused.is_empty() && self.blank.mended.is_empty();
+            self.listed().filter(|&split| self.splits[split].availability == Availability::Offered);
+        let is_tidy = self.unused.files.is_empty() && self.blank.mended.is_empty();
         present.next().filter(|_| present.next().is_none() && is_tidy)
     }
 
@@ -174,7 +175,8 @@ impl Source {
     }
 
     fn advice(&self, joint: &str) -> String {
-        let offered = self.splits.iter().filter(|split| split.standing == Standing::Offered);
+        let offered =
+            self.splits.iter().filter(|split| split.availability == Availability::Offered);
         match some_of(offered.map(|split| &split.name)) {
             names if names.is_empty() => names,
             names => format!("{joint} choose with --split from {names}"),

@@ -10,9 +10,8 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::roidb::{Outline, Record, Roidb, SourceId, Task};
-use super::tree::around;
 use crate::fault::{Fault, FaultKind};
-use crate::file::{spare_inputs, write_bytes, write_whole};
+use crate::store::{around, spare_inputs, write_bytes, write_whole};
 
 impl Roidb {
     /// The id of each class in [`to_coco`](Self::to_coco)'s file and in results for it: the
@@ -46,10 +45,16 @@ impl Roidb {
         let failed = |error: io::Error| {
             Fault::new(FaultKind::Unreadable, file, format!("cannot be written: {error}"))
         };
-        spare_inputs(file, self.files()).map_err(failed)?;
+        // A COCO file may be replaced by all that was read from it.
+        let (inputs, own) = (self.files(), self.whole_coco_files());
+        spare_inputs(
+            file,
+            inputs.iter().filter(|&input| !own.contains(input)).map(PathBuf::as_path),
+        )
+        .map_err(failed)?;
         let folder = std::path::absolute(around(file)).map_err(failed)?;
         let name = |(position, record): (usize, &Record)| {
-            let path = if record.blob.is_file() {
+            let path = if record.blob.is_at_its_path() {
                 record.path.clone()
             } else {
                 save(record, position, file)?

@@ -1,11 +1,11 @@
 //! The sorts of fault.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 macro_rules! fault_kinds {
     ($($kind:ident => $description:literal,)*) => {
         /// The sort of a [`Fault`](super::Fault).
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
         #[non_exhaustive]
         pub enum FaultKind {

@@ -10,6 +10,13 @@ use super::{Fault, FaultKind, printable};
 pub enum DatasetError {
     /// The options do not fit the dataset, or leave a choice open.
     Usage(String),
+    /// The files fit more than one layout.
+    Ambiguous {
+        /// What leaves the choice open.
+        message: String,
+        /// Each layout that fits, as the text of a `detprep.toml`.
+        layouts: Vec<String>,
+    },
     /// The data is bad: here is every fault that was found.
     Data(Vec<Fault>),
 }
@@ -17,7 +24,7 @@ pub enum DatasetError {
 impl DatasetError {
     /// Whether the options are to blame, rather than the data.
     pub fn is_usage(&self) -> bool {
-        matches!(self, Self::Usage(_))
+        !matches!(self, Self::Data(_))
     }
 }
 
@@ -31,6 +38,13 @@ impl fmt::Display for DatasetError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Usage(message) => f.write_str(&printable(message)),
+            Self::Ambiguous { message, layouts } => {
+                let advice = "Or save the layout that you mean as detprep.toml in that folder.";
+                write!(f, "{}\n{advice}", printable(message))?;
+                (1..).zip(layouts).try_for_each(|(number, own)| {
+                    write!(f, "\n\n# Layout {number}\n{}", own.trim_end())
+                })
+            }
             Self::Data(faults) if faults.len() == 1 => faults[0].fmt(f),
             Self::Data(faults) => {
                 write!(f, "the dataset has {} faults{}", faults.len(), Grouped { faults, most: 20 })

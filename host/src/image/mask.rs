@@ -9,7 +9,7 @@ use png::ColorType;
 
 use super::{Colours, Orientation};
 use crate::fault::{Fault, FaultKind};
-use crate::file::{self, limits};
+use crate::store::{Blob, limits};
 
 /// The mask value of pixels that the loss ignores.
 pub const IGNORED: u8 = 255;
@@ -20,13 +20,14 @@ pub const IGNORED: u8 = 255;
 pub struct Mask {
     /// The PNG file.
     pub path: PathBuf,
+    pub(crate) blob: Blob,
     /// What turns its stored pixels upright.
     pub orientation: Orientation,
     pub(crate) coding: Arc<Coding>,
 }
 
 /// How a dataset's masks hold their classes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Coding {
     /// Black is class 0 and white is class 1.
     Binary,
@@ -75,10 +76,11 @@ impl Mask {
     /// A class number for each pixel of the upright image, which has this `size`, row by row.
     pub fn read(&self, size: Size) -> Result<Vec<u8>, Fault> {
         let stored = self.orientation.size(size);
-        let classes = self.coding.read(&self.path, stored).map_err(|error| match error {
-            MaskError::File(fault) => fault,
-            other => Fault::new(FaultKind::BadMask, &self.path, other),
-        })?;
+        let classes =
+            self.coding.read(&self.blob, &self.path, stored).map_err(|error| match error {
+                MaskError::File(fault) => fault,
+                other => Fault::new(FaultKind::BadMask, &self.path, other),
+            })?;
         if self.orientation == Orientation::UPRIGHT {
             return Ok(classes);
         }
@@ -90,9 +92,14 @@ impl Mask {
 
 impl Coding {
     /// The classes of a mask whose pixels are stored at the size `expected`.
-    pub fn read(&self, path: &std::path::Path, expected: Size) -> Result<Vec<u8>, MaskError> {
+    pub fn read(
+        &self,
+        blob: &Blob,
+        path: &std::path::Path,
+        expected: Size,
+    ) -> Result<Vec<u8>, MaskError> {
         let mut file = Vec::new();
-        file::read(path, limits::IMAGE_BYTES, &mut file)?;
+        blob.read(path, limits::IMAGE_BYTES, &mut file)?;
         let mut reader = png::Decoder::new(Cursor::new(file)).read_info()?;
         let size = Size::new(reader.info().width, reader.info().height);
         if size != expected {

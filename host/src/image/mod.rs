@@ -10,14 +10,13 @@ mod orientation;
 mod other;
 mod tiff;
 
-use std::fs::File;
-use std::io::{BufReader, Cursor, Read, Seek};
+use std::io::{BufReader, Cursor, Read};
 use std::path::Path;
 
 use detprep_core::{MAX_SIDE, PixelFormat, Size};
 
 use crate::fault::{Fault, FaultKind};
-use crate::file::{Blob, limits};
+use crate::store::{Blob, Reader, limits};
 
 pub use levels::Levels;
 pub(crate) use levels::Range;
@@ -71,46 +70,37 @@ pub struct Header {
     pub orientation: Orientation,
     /// Whether it has alpha or 16-bit samples, which the picture may not survive without.
     pub(crate) has_extra_bits: bool,
+    pub(crate) file_bytes: u32,
 }
 
 impl Header {
-    /// Reads no more of the file than it takes.
-    pub(crate) fn read(path: &Path) -> Result<Self, Fault> {
-        Self::of_file(File::open(path).map_err(|error| Fault::unreadable(path, error))?, path)
+    /// Reads no more of the file at `path` than it takes.
+    pub(crate) fn read(blob: &Blob, path: &Path) -> Result<Self, Fault> {
+        let file = blob.open(path, limits::IMAGE_BYTES)?;
+        let file_bytes = file.length as u32;
+        Self::of(file).map(|header| Self { file_bytes, ..header }).map_err(|why| why.of(path))
     }
 
-    pub(crate) fn of_file(file: File, path: &Path) -> Result<Self, Fault> {
-        Self::of(file).map_err(|why| why.of(path))
-    }
-
-    /// The same for an image that may be no file of its own.
-    pub(crate) fn of_blob(blob: &Blob, path: &Path) -> Result<Self, Fault> {
-        if blob.is_file() {
-            return Self::read(path);
-        }
-        let mut extracted = Vec::new();
-        let bytes = match blob.in_memory() {
-            Some(bytes) => bytes,
-            None => blob.read(path, &mut extracted).map(|()| &extracted[..])?,
-        };
-        Self::of(Cursor::new(bytes)).map_err(|why| why.of(path))
-    }
-
-    fn of(mut file: impl Read + Seek) -> Result<Self, Refusal> {
+    fn of(mut file: Reader) -> Result<Self, Refusal> {
         let mut start = Vec::new();
         // Thumbnails and colour profiles can make a JPEG's header of any length.
         for more in [1 << 12, 1 << 16, 1 << 20, limits::JPEG_HEADER_BYTES] {
-            start.reserve(more.min(1 << 20) as usize);
-            file.by_ref().take(more).read_to_end(&mut start)?;
+            let (known, more) = (start.len(), more.min(file.length - start.len() as u64));
+            start.resize(known + more as usize, 0);
+            file.read_exact(&mut start[known..])?;
             if !start.starts_with(jpeg_header::SIGNATURE) {
-                file.rewind()?;
-                return other::header(BufReader::new(file));
+                return other::header(BufReader::new(file.seekable()?));
             }
             if let Some(header) = jpeg_header::header(&start)? {
                 return Ok(header);
             }
         }
         Err(Refusal::bad(jpeg_header::TRUNCATED))
+    }
+
+    /// The header of pixels that are stored upright, and not in any file.
+    pub(crate) fn upright_of(stored: Size) -> Self {
+        Self { stored, orientation: Orientation::UPRIGHT, has_extra_bits: false, file_bytes: 0 }
     }
 
     /// The one gate before any decoder allocates.
@@ -124,7 +114,7 @@ impl Header {
                 format!("{stored} is past the limit of {pixels} pixels, or {MAX_SIDE} a side");
             return Err(Refusal { kind: FaultKind::TooLarge, message });
         }
-        Ok(Self { stored, orientation, has_extra_bits: false })
+        Ok(Self { orientation, ..Self::upright_of(stored) })
     }
 
     /// The size after orientation.
@@ -172,7 +162,7 @@ impl Decoder {
         mended: &mut Vec<Fault>,
     ) -> Result<Pixels<'_>, Fault> {
         self.range = None;
-        blob.read(path, &mut self.file)?;
+        blob.read(path, limits::IMAGE_BYTES, &mut self.file)?;
         let stored = if self.file.starts_with(jpeg_header::SIGNATURE) {
             jpeg::decode(&self.file, &mut self.stored)
         } else {

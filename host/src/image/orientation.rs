@@ -27,7 +27,12 @@ impl Orientation {
         Self::from_tag(tag.unwrap_or(1))
     }
 
-    pub(super) fn from_tag(tag: u32) -> Self {
+    /// The EXIF tag that stands for it.
+    pub(crate) fn tag(self) -> u32 {
+        (1..=8).find(|&tag| Self::from_tag(tag) == self).expect("eight tags cover three flags")
+    }
+
+    pub(crate) fn from_tag(tag: u32) -> Self {
         Self {
             mirror_x: matches!(tag, 2 | 3 | 7 | 8),
             mirror_y: matches!(tag, 3 | 4 | 6 | 7),

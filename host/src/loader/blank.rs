@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 
-use crate::dataset::on_threads;
 use crate::dataset::roidb::Record;
 use crate::fault::{DatasetError, Fault, FaultKind};
 use crate::image::{Decoder, Levels};
+use crate::store::on_threads;
 
 /// The most pixels that are decoded for this. The other images are checked as they are loaded.
 const PIXELS: u64 = 1 << 27;

@@ -57,14 +57,15 @@ impl Needs {
 
 pub(super) struct Cache {
     budget: usize,
-    store: Mutex<Store>,
+    contents: Mutex<Contents>,
 }
 
 #[derive(Default)]
-struct Store {
+struct Contents {
     entries: HashMap<usize, Entry>,
-    /// Each record is in one of the two, after the turn that it is sorted by.
+    /// The records that a mosaic may still draw, as (the turn when that ends, the record).
     in_window: BTreeSet<(usize, usize)>,
+    /// All other records, as (the turn that next needs it, the record).
     waiting: BTreeSet<(usize, usize)>,
     /// The bytes of all entries.
     bytes: usize,
@@ -79,27 +80,31 @@ struct Entry {
 
 impl Cache {
     pub fn new(budget: usize) -> Self {
-        Self { budget, store: Mutex::default() }
+        Self { budget, contents: Mutex::default() }
     }
 
     pub fn budget(&self) -> usize {
         self.budget
     }
 
-    fn lock(&self) -> MutexGuard<'_, Store> {
-        self.store.lock().expect("nothing panics under this lock")
+    fn lock(&self) -> MutexGuard<'_, Contents> {
+        self.contents.lock().expect("nothing panics under this lock")
+    }
+
+    pub fn has(&self, record: usize) -> bool {
+        self.lock().entries.contains_key(&record)
     }
 
     /// The place of a record's image of at most these `bytes`, if it is kept or worth keeping.
     pub fn slot(&self, needs: &Needs, record: usize, now: usize, bytes: usize) -> Option<Slot> {
         let (until, next) = needs.after(record, now);
-        let mut store = self.lock();
-        let known = store.remove(record).map(|entry| entry.slot);
+        let mut contents = self.lock();
+        let known = contents.remove(record).map(|entry| entry.slot);
         let slot = known.clone().unwrap_or_default();
-        store.insert(record, Entry { slot: slot.clone(), bytes, until, next }, now);
-        let evicted = store.trim(self.budget, needs.lasts, now, record);
-        let is_kept = store.entries.contains_key(&record);
-        drop((store, evicted));
+        contents.insert(record, Entry { slot: slot.clone(), bytes, until, next }, now);
+        let evicted = contents.trim(self.budget, needs.lasts, now, record);
+        let is_kept = contents.entries.contains_key(&record);
+        drop((contents, evicted));
         if is_kept { Some(slot) } else { known }
     }
 
@@ -116,19 +121,19 @@ impl Cache {
     }
 
     fn resort(&self, lasts: bool, now: usize, turns: impl Fn(usize) -> (usize, usize)) {
-        let mut store = self.lock();
-        for (record, entry) in std::mem::take(&mut *store).entries {
+        let mut contents = self.lock();
+        for (record, entry) in std::mem::take(&mut *contents).entries {
             let (until, next) = turns(record);
             // A file that failed may have been mended since.
             if matches!(entry.slot.get(), Some(Ok(_))) {
-                store.insert(record, Entry { until, next, ..entry }, now);
+                contents.insert(record, Entry { until, next, ..entry }, now);
             }
         }
-        store.trim(self.budget, lasts, now, NEVER);
+        contents.trim(self.budget, lasts, now, NEVER);
     }
 }
 
-impl Store {
+impl Contents {
     fn insert(&mut self, record: usize, entry: Entry, now: usize) {
         if entry.until > now {
             self.in_window.insert((entry.until, record))

@@ -8,10 +8,11 @@ use std::time::Duration;
 
 use super::cache::Needs;
 use super::position::Progress;
+use super::read_ahead::ReadAhead;
 use super::schedule::Schedule;
-use super::step::{Job, Step};
+use super::step::{Job, StepOutput};
 use super::workers::Workers;
-use super::{Loader, Reserves};
+use super::{Loader, Resources};
 use crate::batch::{Batch, Summary};
 use crate::error::Error;
 use crate::fault::Fault;
@@ -24,24 +25,34 @@ pub struct Epoch {
     named: HashSet<Fault>,
     /// The steps that were fetched ahead, and `None` for the end.
     unconfirmed: VecDeque<Option<Summary>>,
-    workers: Option<Workers<Result<Step, Error>>>,
+    workers: Option<Workers<Result<StepOutput, Error>>>,
 }
 
 impl Epoch {
     pub(super) fn start(loader: &Loader, epoch: u64, step: usize) -> Result<Self, Error> {
-        let (setup, reserves, options) =
-            (loader.setup.clone(), loader.reserves.clone(), loader.options.clone());
+        let (setup, resources, options) =
+            (loader.setup.clone(), loader.resources.clone(), loader.options.clone());
         let schedule = Schedule::new(&setup, &options, epoch);
         let window = setup.augmentation().map_or(0, |own| own.augment.traits().window);
         // Threads work a few turns apart, so the window ends after the last of them has passed.
-        let window = if window > 0 { window + reserves.threads - 1 } else { 0 };
+        let window = if window > 0 { window + resources.threads - 1 } else { 0 };
         let needs =
             Needs::new(setup.roidb.records.len(), &schedule.history, window, loader.keeps_images());
-        reserves.cache.begin(&needs, schedule.starts.get(step).copied().unwrap_or(0));
-        let Reserves { threads, prefetch, .. } = *reserves;
+        resources.cache.begin(&needs, schedule.starts.get(step).copied().unwrap_or(0));
+        let Resources { threads, prefetch, .. } = *resources;
         let (stop, idle_tools) = Default::default();
+        let read_ahead = ReadAhead::new(setup.clone(), resources.clone(), schedule.history.clone());
         let (job, steps) = (
-            Arc::new(Job { setup, reserves, options, schedule, needs, stop, idle_tools }),
+            Arc::new(Job {
+                setup,
+                resources,
+                options,
+                schedule,
+                needs,
+                read_ahead,
+                stop,
+                idle_tools,
+            }),
             step..loader.steps(),
         );
         let shared = job.clone();
@@ -83,7 +94,7 @@ impl Epoch {
     /// The same for a consumer that fetches ahead of its work: a batch counts in the loader's state
     /// and summary only on [`confirm`](Self::confirm).
     pub fn poll_ahead(&mut self, patience: Duration) -> Poll<Option<Result<Batch, Error>>> {
-        if !self.job.reserves.is_in_this_process() && self.workers.is_some() {
+        if !self.job.resources.is_in_this_process() && self.workers.is_some() {
             self.stop();
             return Poll::Ready(Some(Err(Error::Forked)));
         }
@@ -95,7 +106,7 @@ impl Epoch {
         }
         let Some(step) = workers.next(patience) else { return Poll::Pending };
         self.steps_left -= 1;
-        let Step { batch, skipped } = match step {
+        let StepOutput { batch, skipped } = match step {
             Ok(step) => step,
             Err(error) => {
                 self.stop();
@@ -143,14 +154,15 @@ impl Epoch {
 
     fn stop(&mut self) {
         let Some(workers) = self.workers.take() else { return };
-        if !self.job.reserves.is_in_this_process() {
+        if !self.job.resources.is_in_this_process() {
             // The threads exist only in the parent, so waiting for them would never end.
             return std::mem::forget(workers);
         }
         self.job.stop.store(true, Relaxed);
         drop(workers);
+        self.job.read_ahead.stop();
         self.job.idle_tools.lock().expect("nothing panics under this lock").clear();
-        self.job.reserves.cache.end(&self.job.needs);
+        self.job.resources.cache.end(&self.job.needs);
     }
 }
 

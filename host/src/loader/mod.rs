@@ -9,6 +9,7 @@ mod options;
 mod photos;
 mod position;
 mod prepare;
+mod read_ahead;
 mod schedule;
 mod setup;
 mod state;
@@ -22,7 +23,7 @@ use crate::dataset::roidb::{Roidb, SourceId};
 use crate::error::Error;
 use crate::fault::Fault;
 use crate::preset::Preset;
-use crate::render::Studio;
+use crate::render::BatchPools;
 use cache::Cache;
 pub use epoch::Epoch;
 pub use options::LoaderOptions;
@@ -35,7 +36,7 @@ pub use state::State;
 pub struct Loader {
     setup: Arc<Setup>,
     options: LoaderOptions,
-    reserves: Arc<Reserves>,
+    resources: Arc<Resources>,
     position: Position,
     /// Whether `set_epoch` named the pending epoch, which then runs even if nothing of it is left.
     epoch_is_named: bool,
@@ -44,22 +45,22 @@ pub struct Loader {
 }
 
 /// The memory that outlasts an epoch.
-struct Reserves {
+struct Resources {
     threads: usize,
     /// The most batches that are made ahead of the consumer.
     prefetch: usize,
     process: u32,
-    studio: Studio,
+    pools: BatchPools,
     cache: Cache,
 }
 
-impl Reserves {
+impl Resources {
     fn new(setup: &Setup, options: &LoaderOptions) -> Arc<Self> {
         let threads = options.thread_count();
         let prefetch = threads.div_ceil(setup.sampler.batch_size) + 2;
         // A consumer may hold a few batches while it takes the next.
-        let (studio, cache) = (Studio::new(prefetch + 4), Cache::new(options.cache_budget()));
-        Arc::new(Self { threads, prefetch, process: std::process::id(), studio, cache })
+        let (pools, cache) = (BatchPools::new(prefetch + 4), Cache::new(options.cache_budget()));
+        Arc::new(Self { threads, prefetch, process: std::process::id(), pools, cache })
     }
 
     fn is_in_this_process(&self) -> bool {
@@ -77,12 +78,12 @@ impl Loader {
         preset.check()?;
         options.check()?;
         let setup = Arc::new(Setup::new(roidb.into(), preset, options)?);
-        let (reserves, position) =
-            (Reserves::new(&setup, options), Position::Pending { epoch: 0, step: 0 });
+        let (resources, position) =
+            (Resources::new(&setup, options), Position::Pending { epoch: 0, step: 0 });
         Ok(Self {
             setup,
             options: options.clone(),
-            reserves,
+            resources,
             position,
             epoch_is_named: false,
             goes_on: true,
@@ -111,7 +112,8 @@ impl Loader {
     }
 
     fn renew_reserves(&mut self) {
-        let old = std::mem::replace(&mut self.reserves, Reserves::new(&self.setup, &self.options));
+        let old =
+            std::mem::replace(&mut self.resources, Resources::new(&self.setup, &self.options));
         if !old.is_in_this_process() {
             // A thread that the fork left behind may hold its locks.
             std::mem::forget(old);
@@ -127,7 +129,7 @@ impl Loader {
             .map(|&record| 3 * self.setup.working_size(&roidb.records[record]).area());
         self.goes_on
             && (self.options.cache_bytes != LoaderOptions::AUTO_CACHE
-                || bytes.sum::<u64>() <= 8 * self.reserves.cache.budget() as u64)
+                || bytes.sum::<u64>() <= 8 * self.resources.cache.budget() as u64)
     }
 
     /// Starts the next epoch, or the rest of one that was [resumed](Self::resume).
@@ -136,7 +138,7 @@ impl Loader {
     /// look at one batch while another iterator is under way leaves the loader where that one is.
     pub fn next_epoch(&mut self) -> Result<Epoch, Error> {
         let (epoch, step) = self.upcoming();
-        if !self.reserves.is_in_this_process() {
+        if !self.resources.is_in_this_process() {
             self.renew_reserves();
         }
         let iterator = Epoch::start(self, epoch, step)?;
@@ -174,7 +176,7 @@ impl Loader {
 
     /// The number of worker threads.
     pub fn threads(&self) -> usize {
-        self.reserves.threads
+        self.resources.threads
     }
 
     /// The number of different images in an epoch, over all ranks.

@@ -10,18 +10,20 @@ use crate::scene::Photo;
 
 /// What one thread decodes with.
 #[derive(Default)]
-pub(super) struct Darkroom {
+pub(super) struct DecodeBuffers {
     pub decoder: Decoder,
     kernels: Kernels,
 }
 
 /// Where the photos of the sample whose turn is `now` come from.
-pub(super) struct Supply<'a> {
+pub(super) struct PhotoSource<'a> {
     pub setup: &'a Setup,
     pub cache: &'a Cache,
     pub needs: &'a Needs,
     pub now: usize,
-    pub darkroom: &'a mut Darkroom,
+    pub buffers: &'a mut DecodeBuffers,
+    /// The number of the sample's own record, and that record with its files in memory.
+    pub prefetched: Option<(usize, Record)>,
     /// The photos that the sample has used.
     pub held: Vec<(usize, Slot)>,
     /// Whether the sample reads a photo more than once.
@@ -29,30 +31,40 @@ pub(super) struct Supply<'a> {
     pub mended: &'a mut Vec<Fault>,
 }
 
-impl Photos for Supply<'_> {
+impl Photos for PhotoSource<'_> {
     fn pixels(&mut self, &Photo { number, record, .. }: &Photo) -> Result<Pixels<'_>, Fault> {
+        let record =
+            self.prefetched.as_ref().filter(|own| own.0 == number).map_or(record, |own| &own.1);
         let known = self.held.iter().position(|(held, _)| *held == number);
         if known.is_none() {
             let size = self.setup.working_size(record);
             match self.cache.slot(self.needs, number, self.now, 3 * size.area() as usize) {
                 None if size == record.size && !self.rereads => {
-                    return record.read_mending(&mut self.darkroom.decoder, self.mended);
+                    return record.read_mending(&mut self.buffers.decoder, self.mended);
                 }
                 slot => self.held.push((number, slot.unwrap_or_default())),
             }
         }
         let (_, slot) = &self.held[known.unwrap_or(self.held.len() - 1)];
         let image = slot
-            .get_or_init(|| self.darkroom.develop(self.setup, record))
+            .get_or_init(|| self.buffers.decode(self.setup, record))
             .as_ref()
             .map_err(Clone::clone)?;
         self.mended.extend(image.mended.iter().filter(|_| known.is_none()).cloned());
         Ok(Pixels { size: image.size, colours: image.colours, bytes: &image.bytes })
     }
+
+    fn mask(&self, &Photo { number, record, .. }: &Photo) -> Result<Vec<u8>, Fault> {
+        self.prefetched
+            .as_ref()
+            .filter(|own| own.0 == number)
+            .map_or(record, |own| &own.1)
+            .read_mask()
+    }
 }
 
-impl Darkroom {
-    fn develop(&mut self, setup: &Setup, record: &Record) -> Result<Image, Fault> {
+impl DecodeBuffers {
+    fn decode(&mut self, setup: &Setup, record: &Record) -> Result<Image, Fault> {
         let (size, mut mended) = (setup.working_size(record), Vec::new());
         let pixels = record.read_mending(&mut self.decoder, &mut mended)?;
         let bytes = if size == pixels.size {

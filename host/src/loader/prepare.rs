@@ -12,12 +12,12 @@ use crate::collate::{Oversize, Placement, collate};
 use crate::dataset::roidb::{Record, SourceId};
 use crate::error::Error;
 use crate::fault::{Fault, FaultKind};
-use crate::file::{self, limits};
 use crate::image::{Decoder, Header, Levels, Pixels};
 use crate::preset::{Grouping, Preset, Targets};
-use crate::render::{Commission, Failure, Labelling, Painter, Photos, Studio, Tile};
+use crate::render::{BatchPools, BatchSpec, Failure, Labelling, Painter, PendingSample, Photos};
 use crate::sampler::Seed;
 use crate::scene::{Photo, Scene};
+use crate::store::Store;
 
 /// One image to prepare.
 #[derive(Clone, Copy)]
@@ -35,14 +35,14 @@ pub enum Source<'a> {
 
 /// Turns images into batches, with no augmentation. It reuses its buffers.
 pub struct Preparer {
-    studio: Studio,
+    pools: BatchPools,
     /// Those of the caller's thread.
     tools: (Decoder, Painter),
 }
 
 impl Default for Preparer {
     fn default() -> Self {
-        Self { studio: Studio::new(2), tools: Default::default() }
+        Self { pools: BatchPools::new(2), tools: Default::default() }
     }
 }
 
@@ -90,40 +90,46 @@ impl Preparer {
         let placements = placements
             .map_err(|Oversize { scene, cause }| sources[scene].error(Failure::Pixels(cause)))?;
         let (targets, labelling) = (&Targets::default(), &Labelling::default());
-        let commission = Commission {
+        let spec = BatchSpec {
             input: &preset.input,
             targets,
             labelling,
             scenes: &scenes,
             placements: &placements,
         };
-        let mut sketch = self.studio.lay_out(commission, None)?;
-        self.paint(sketch.tiles(), sources, preset.input.levels())?;
+        let mut pending = self.pools.lay_out(spec, None)?;
+        self.paint(pending.samples(), sources, preset.input.levels())?;
         for (at, Placement { mounted, .. }) in placements.iter().enumerate() {
             if let Source::Frame(..) = sources[at] {
-                (sketch.batch.plans[at], sketch.batch.origins[at].plan) = (*mounted, *mounted);
+                (pending.batch.plans[at], pending.batch.origins[at].plan) = (*mounted, *mounted);
             }
         }
         let are_files = sources.iter().all(|source| matches!(source, Source::File(_)));
         Ok(if are_files {
-            sketch.batch
+            pending.batch
         } else {
-            Batch { paths: Vec::new(), image_ids: Vec::new(), ..sketch.batch }
+            Batch { paths: Vec::new(), image_ids: Vec::new(), ..pending.batch }
         })
     }
 
-    fn paint(&mut self, tiles: Vec<Tile>, sources: &[Source], levels: Levels) -> Result<(), Error> {
+    fn paint(
+        &mut self,
+        samples: Vec<PendingSample>,
+        sources: &[Source],
+        levels: Levels,
+    ) -> Result<(), Error> {
         let threads = if sources.len() > 1 {
             LoaderOptions::default_threads(NonZero::<usize>::MIN).min(sources.len())
         } else {
             1
         };
-        let queue = Mutex::new(tiles.into_iter().zip(sources).enumerate());
+        let queue = Mutex::new(samples.into_iter().zip(sources).enumerate());
         // Each thread gives its first failure, and the earliest of those is told.
         let work = |(decoder, painter): &mut (Decoder, Painter)| {
             decoder.levels = levels;
-            std::iter::from_fn(|| queue.lock().ok()?.next()).find_map(|(at, (tile, &source))| {
-                tile.paint(painter, &mut Given { source, decoder })
+            std::iter::from_fn(|| queue.lock().ok()?.next()).find_map(|(at, (sample, &source))| {
+                sample
+                    .paint(painter, &mut Given { source, decoder })
                     .err()
                     .map(|failure| (at, source.error(failure)))
             })
@@ -147,11 +153,11 @@ impl Source<'_> {
             Self::Photo(Pixels { size, .. }) => Ok(Record::unlabelled(size)),
             Self::Frame(.., size) => Ok(Record::unlabelled(turn.size(size))),
             Self::File(path) => {
-                let size =
-                    Header::of_file(file::open(path, limits::IMAGE_BYTES)?.0, path)?.upright();
+                let blob = Store::default().find(path)?;
+                let size = Header::read(&blob, path)?.upright();
                 let id =
                     SourceId::Text(path.file_stem().unwrap_or_default().to_string_lossy().into());
-                Ok(Record { path: path.into(), id, ..Record::unlabelled(size) })
+                Ok(Record { path: path.into(), blob, id, ..Record::unlabelled(size) })
             }
         }
     }

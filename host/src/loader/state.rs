@@ -10,7 +10,7 @@ use crate::dataset::roidb::{BACKGROUND, Roidb};
 use crate::error::Error;
 use crate::preset::Preset;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// Where a loader is, and what it was loading. It is the same on every rank.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,15 +69,15 @@ impl Loader {
     pub fn resume(&mut self, state: &State) -> Result<(), Error> {
         let own = self.state_at(0, 0);
         let refuse = |why: String| Err(Error::Usage(format!("cannot resume: the state {why}")));
-        if state.version != VERSION {
+        if !(1..=VERSION).contains(&state.version) {
             return refuse(format!(
-                "has version {}, and this release reads {VERSION}",
+                "has version {}, and this release reads 1 to {VERSION}",
                 state.version
             ));
         }
-        // Release 0.1 wrote no `augment`. It gave masks with no names Pascal VOC's, and `detr` boxes
-        // as fractions of the canvas. Neither changes a pixel or the order.
-        let is_from_0_1 = !state.recipe.contains_key("augment");
+        // A state of version 1 may be from a release that gave masks with no names Pascal VOC's,
+        // and `detr` boxes as fractions of the canvas. Neither changes a pixel or the order.
+        let is_version_1 = state.version == 1;
         let with_voc_names = || {
             fingerprint(
                 self.roidb(),
@@ -88,11 +88,11 @@ impl Loader {
                     .collect::<Vec<_>>(),
             )
         };
-        if state.dataset != own.dataset && !(is_from_0_1 && state.dataset == with_voc_names()) {
+        if state.dataset != own.dataset && !(is_version_1 && state.dataset == with_voc_names()) {
             return refuse("is from another dataset, or its labels have changed".into());
         }
         let mut saved = Preset::default().with(state.recipe.clone())?;
-        if is_from_0_1
+        if is_version_1
             && [saved.input.boxes, self.setup.preset.input.boxes]
                 == [BoxFormat::NormalizedCenter, BoxFormat::ContentCenter]
         {

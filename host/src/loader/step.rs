@@ -6,40 +6,43 @@ use std::sync::{Arc, Mutex};
 use rayon::ThreadPool;
 
 use super::cache::Needs;
-use super::photos::{Darkroom, Supply};
+use super::photos::{DecodeBuffers, PhotoSource};
+use super::read_ahead::ReadAhead;
 use super::schedule::Schedule;
 use super::setup::Setup;
-use super::{LoaderOptions, Reserves};
+use super::{LoaderOptions, Resources};
 use crate::batch::Batch;
 use crate::collate::{Oversize, collate};
 use crate::error::Error;
 use crate::fault::{DatasetError, Fault, FaultKind};
-use crate::render::{Commission, Failure, Painter, Tile};
+use crate::render::{BatchSpec, Failure, Painter, PendingSample};
 use crate::sampler::Sample;
 use crate::scene::Scene;
+use crate::store::with_waits;
 
 /// What the threads of one epoch share.
 pub(super) struct Job {
     pub setup: Arc<Setup>,
-    pub reserves: Arc<Reserves>,
+    pub resources: Arc<Resources>,
     pub options: LoaderOptions,
     pub schedule: Schedule,
     pub needs: Needs,
+    pub read_ahead: Arc<ReadAhead>,
     /// Once it is set, batches are left unfinished.
     pub stop: AtomicBool,
     /// Buffers that no thread is using. They go with the epoch.
-    pub idle_tools: Mutex<Vec<(Darkroom, Painter)>>,
+    pub idle_tools: Mutex<Vec<(DecodeBuffers, Painter)>>,
 }
 
 /// What a step gives.
-pub(super) struct Step {
+pub(super) struct StepOutput {
     /// There is none if every image was skipped.
     pub batch: Option<Batch>,
     pub skipped: Vec<Fault>,
 }
 
 /// Why an attempt at a batch failed.
-enum Setback {
+enum BatchFailure {
     /// These records are to blame, and the batch may do without them.
     Records(Vec<(usize, Fault)>),
     Other(Error),
@@ -49,7 +52,7 @@ enum Setback {
 type Turn = (usize, Sample);
 
 impl Job {
-    pub fn step(&self, pool: &ThreadPool, step: usize) -> Result<Step, Error> {
+    pub fn step(&self, pool: &ThreadPool, step: usize) -> Result<StepOutput, Error> {
         let (LoaderOptions { rank, world_size, .. }, batches) =
             (&self.options, self.schedule.batches.len());
         let (own, mut skipped) = (step * world_size + rank, Vec::new());
@@ -64,13 +67,13 @@ impl Job {
                 batch.summary.repeated =
                     if position != own || own >= batches { batch.plans.len() } else { 0 };
                 batch.summary.skipped.clone_from(&skipped);
-                return Ok(Step { batch: Some(batch), skipped });
+                return Ok(StepOutput { batch: Some(batch), skipped });
             }
         }
         if *world_size > 1 {
             Err(DatasetError::Data(skipped).into())
         } else {
-            Ok(Step { batch: None, skipped })
+            Ok(StepOutput { batch: None, skipped })
         }
     }
 
@@ -88,11 +91,11 @@ impl Job {
         while !turns.is_empty() {
             match self.attempt(pool, position, &turns, &bad) {
                 Ok(batch) => return Ok(Some(batch)),
-                Err(Setback::Other(error)) => return Err(error),
-                Err(Setback::Records(mut faults)) if !self.options.skip_bad => {
+                Err(BatchFailure::Other(error)) => return Err(error),
+                Err(BatchFailure::Records(mut faults)) if !self.options.skip_bad => {
                     return Err(faults.remove(0).1.into());
                 }
-                Err(Setback::Records(faults)) => {
+                Err(BatchFailure::Records(faults)) => {
                     for (record, fault) in faults.into_iter().rev() {
                         bad.push(record);
                         skipped.push(fault);
@@ -110,7 +113,7 @@ impl Job {
         position: usize,
         turns: &[Turn],
         bad: &[usize],
-    ) -> Result<Batch, Setback> {
+    ) -> Result<Batch, BatchFailure> {
         let (setup, seed) = (&*self.setup, self.schedule.seed);
         let (preset, random) = (&setup.preset, &mut seed.for_batch(position));
         let scenes: Vec<_> = turns
@@ -124,10 +127,10 @@ impl Job {
         );
         let placements = collate(&recipe, setup.sampler.grouping, &scenes, random);
         let placements = placements.map_err(|Oversize { scene, cause }| {
-            Setback::Records(vec![blame(&scenes[scene], Failure::Pixels(cause))])
+            BatchFailure::Records(vec![blame(&scenes[scene], Failure::Pixels(cause))])
         })?;
 
-        let commission = Commission {
+        let spec = BatchSpec {
             input: &preset.input,
             targets: &preset.targets,
             labelling: &setup.labelling,
@@ -135,50 +138,52 @@ impl Job {
             placements: &placements,
         };
         let shuffle = setup.augmentation().is_some_and(|own| own.shuffle_boxes).then_some(random);
-        let mut sketch =
-            self.reserves.studio.lay_out(commission, shuffle).map_err(Setback::Other)?;
+        let mut pending =
+            self.resources.pools.lay_out(spec, shuffle).map_err(BatchFailure::Other)?;
         let mut outcomes: Vec<_> = turns.iter().map(|_| Ok(Vec::new())).collect();
         pool.in_place_scope_fifo(|scope| {
-            for ((tile, &(now, _)), outcome) in
-                sketch.tiles().into_iter().zip(turns).zip(&mut outcomes)
+            for ((sample, &(now, _)), outcome) in
+                pending.samples().into_iter().zip(turns).zip(&mut outcomes)
             {
-                scope.spawn_fifo(move |_| *outcome = self.paint(tile, now));
+                scope.spawn_fifo(move |_| *outcome = self.paint(sample, now));
             }
         });
 
-        let (mut batch, mut faults) = (sketch.batch, Vec::new());
+        let (mut batch, mut faults) = (pending.batch, Vec::new());
         for (outcome, scene) in outcomes.into_iter().zip(&scenes) {
             match outcome {
                 Ok(mended) => batch.summary.mended.extend(mended),
                 Err(failure) => faults.push(blame(scene, failure)),
             }
         }
-        if faults.is_empty() { Ok(batch) } else { Err(Setback::Records(faults)) }
+        if faults.is_empty() { Ok(batch) } else { Err(BatchFailure::Records(faults)) }
     }
 
-    /// Gives what was mended in the tile's photos.
-    fn paint(&self, tile: Tile, now: usize) -> Result<Vec<Fault>, Failure> {
+    /// Gives what was mended in the sample's photos.
+    fn paint(&self, sample: PendingSample, now: usize) -> Result<Vec<Fault>, Failure> {
         let mut mended = Vec::new();
         if self.stop.load(Relaxed) {
             return Ok(mended);
         }
         let idle_tools = || self.idle_tools.lock().expect("nothing panics under this lock");
-        let (mut darkroom, mut painter) = idle_tools().pop().unwrap_or_default();
-        darkroom.decoder.levels = self.setup.preset.input.levels().for_training();
+        let (mut buffers, mut painter) = idle_tools().pop().unwrap_or_default();
+        buffers.decoder.levels = self.setup.preset.input.levels().for_training();
         let (setup, cache, needs, rereads) =
-            (&*self.setup, &self.reserves.cache, &self.needs, tile.rereads_photos());
-        let mut supply = Supply {
+            (&*self.setup, &self.resources.cache, &self.needs, sample.rereads_photos());
+        let mut photos = PhotoSource {
             setup,
             cache,
             needs,
             now,
-            darkroom: &mut darkroom,
+            buffers: &mut buffers,
+            prefetched: self.read_ahead.take(now),
             held: Vec::new(),
             rereads,
             mended: &mut mended,
         };
-        let outcome = tile.paint(&mut painter, &mut supply);
-        idle_tools().push((darkroom, painter));
+        let (outcome, has_waited) = with_waits(|| sample.paint(&mut painter, &mut photos));
+        self.read_ahead.note(has_waited);
+        idle_tools().push((buffers, painter));
         outcome.map(|()| mended)
     }
 }

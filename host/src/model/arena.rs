@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::program::{Program, Source};
-use super::schedule::Step;
+use super::program::{Producer, Program};
+use super::schedule::RowRange;
 
 /// Words load faster from an aligned address.
 const ALIGNMENT: usize = 4;
@@ -38,7 +38,7 @@ enum Owner {
 }
 
 /// The best of placing first the largest blocks, those with most bytes over time, or the earliest.
-pub(super) fn plan(program: &Program, order: &[&Step]) -> Addresses {
+pub(super) fn plan(program: &Program, order: &[&RowRange]) -> Addresses {
     let weights: [fn(&Part) -> usize; 3] =
         [|part| part.bytes, |part| part.bytes * (part.dies - part.born + 1), |_| 0];
     let blocks = blocks(program, order);
@@ -52,10 +52,10 @@ pub(super) fn plan(program: &Program, order: &[&Step]) -> Addresses {
 }
 
 /// All that must be placed. The input comes first.
-fn blocks(program: &Program, order: &[&Step]) -> Vec<Block> {
+fn blocks(program: &Program, order: &[&RowRange]) -> Vec<Block> {
     let nodes = &program.nodes;
     let mut is_whole: Vec<_> =
-        nodes.iter().map(|node| matches!(node.source, Source::Input)).collect();
+        nodes.iter().map(|node| matches!(node.source, Producer::Input)).collect();
     let mut lives: Vec<_> = nodes.iter().map(|node| vec![(0, 0); node.rows]).collect();
     for (time, step) in order.iter().enumerate() {
         lives[step.node][step.rows.clone()].fill((time, time));
@@ -82,7 +82,7 @@ fn blocks(program: &Program, order: &[&Step]) -> Vec<Block> {
         Block { parts: lives[node][rows].iter().enumerate().map(part).collect(), owner }
     };
     let mut blocks = vec![block(0, 0..nodes[0].rows)];
-    for (time, &&Step { node, ref rows, .. }) in order.iter().enumerate() {
+    for (time, &&RowRange { node, ref rows, .. }) in order.iter().enumerate() {
         if !is_whole[node] {
             blocks.push(block(node, rows.clone()));
         } else if rows.start == 0 {

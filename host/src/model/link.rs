@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use detprep_engine::format::{self, CONSTANT, Header, MAGIC, NO_ROW, Port, Rows};
 
 use super::arena::Addresses;
-use super::program::{Program, Reads, Source, Value, Words};
-use super::schedule::Step;
+use super::program::{Producer, Program, Reads, Value, Words};
+use super::schedule::RowRange;
 
 pub(super) fn link(
     program: &Program,
-    order: &[&Step],
+    order: &[&RowRange],
     addresses: &Addresses,
     is_planar: bool,
 ) -> Vec<u32> {
@@ -74,7 +74,7 @@ impl Linker<'_> {
     fn rows(&mut self, reads: &Reads) -> Rows {
         let node = &self.program.nodes[reads.node];
         let mut address = |offset: usize| match &node.source {
-            Source::Constant(bytes) => {
+            Producer::Constant(bytes) => {
                 let start = self.constants.entry(reads.node).or_insert_with(|| {
                     let start = CONSTANT + self.words.bytes() as u32;
                     self.words.push(bytes);

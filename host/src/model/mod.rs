@@ -62,7 +62,8 @@ impl Tflite {
     /// Reads a file.
     pub fn read(file: &Path) -> Result<Self, ModelError> {
         let mut model = Self::from_bytes(file, Vec::new());
-        let read = crate::file::read(file, crate::limits::MODEL_BYTES, &mut model.bytes);
+        let read =
+            crate::store::Blob::default().read(file, crate::limits::MODEL_BYTES, &mut model.bytes);
         read.map_err(|fault| model.error(fault.message)).map(|()| model)
     }
 

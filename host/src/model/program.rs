@@ -26,10 +26,10 @@ pub(super) struct Value {
 pub(super) struct Node {
     pub rows: usize,
     pub row_bytes: usize,
-    pub source: Source,
+    pub source: Producer,
 }
 
-pub(super) enum Source {
+pub(super) enum Producer {
     Input,
     Constant(Vec<u8>),
     Layer(Layer),
@@ -81,7 +81,7 @@ impl Reads {
 
 impl Node {
     pub fn layer(&self) -> Option<&Layer> {
-        if let Source::Layer(layer) = &self.source { Some(layer) } else { None }
+        if let Producer::Layer(layer) = &self.source { Some(layer) } else { None }
     }
 
     /// The rows that hold some of its bytes.

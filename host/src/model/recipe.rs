@@ -90,7 +90,8 @@ fn stated_in(base: &Path) -> toml::Table {
     if is_preset(base) {
         return toml::Table::new();
     }
-    let text = crate::file::read_text(base, crate::limits::LABEL_BYTES).unwrap_or_default();
+    let text =
+        crate::store::File::on_disk(base).text(crate::limits::LABEL_BYTES).unwrap_or_default();
     let mut table: toml::Table = text.parse().unwrap_or_default();
     if table.get("element").is_none_or(|element| element.as_str() == Some("f32")) {
         table.retain(|key, _| key != "element" && key != "layout");

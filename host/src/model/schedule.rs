@@ -2,21 +2,21 @@
 
 use std::ops::Range;
 
-use super::program::{Layer, Node, Program, Source};
+use super::program::{Layer, Node, Producer, Program};
 
 /// A step makes at least about this many bytes, to be worth its own instructions.
 const STEP_BYTES: usize = 512;
 
 /// Some rows of a node, which are made together.
 #[derive(Clone)]
-pub(super) struct Step {
+pub(super) struct RowRange {
     pub node: usize,
     pub rows: Range<usize>,
     /// The nodes that they read, each with its rows from the first that is read to the last.
     pub needs: Vec<(usize, Range<usize>)>,
 }
 
-impl Step {
+impl RowRange {
     /// Each row that it needs, as its node and number.
     pub fn needed_rows(&self) -> impl Iterator<Item = (usize, usize)> {
         self.needs.iter().flat_map(|(node, rows)| rows.clone().map(|row| (*node, row)))
@@ -29,14 +29,14 @@ impl Step {
             let offsets = reads.offsets[places.clone()].iter().flatten();
             let each = offsets.map(|&offset| source.rows_with(offset, reads.bytes));
             let all = each.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))?;
-            (!matches!(source.source, Source::Constant(_))).then_some((reads.node, all))
+            (!matches!(source.source, Producer::Constant(_))).then_some((reads.node, all))
         });
         Self { node, rows, needs: needs.collect() }
     }
 }
 
 /// Each node's steps. A node that no output depends on has none.
-pub(super) fn steps(program: &Program) -> Vec<Vec<Step>> {
+pub(super) fn steps(program: &Program) -> Vec<Vec<RowRange>> {
     let mut steps = vec![Vec::new(); program.nodes.len()];
     let mut is_needed = vec![false; program.nodes.len()];
     program.outputs.iter().for_each(|output| is_needed[output.node] = true);
@@ -44,7 +44,8 @@ pub(super) fn steps(program: &Program) -> Vec<Vec<Step>> {
         let Some(layer) = node.layer().filter(|_| is_needed[index]) else { continue };
         layer.inputs.iter().for_each(|reads| is_needed[reads.node] = true);
         let height = (STEP_BYTES / node.row_bytes).max(1).next_multiple_of(layer.row_multiple);
-        let step = |first| Step::new(program, index, layer, first..node.rows.min(first + height));
+        let step =
+            |first| RowRange::new(program, index, layer, first..node.rows.min(first + height));
         steps[index] = (0..node.rows).step_by(height).map(step).collect();
     }
     steps
@@ -53,7 +54,7 @@ pub(super) fn steps(program: &Program) -> Vec<Vec<Step>> {
 /// The steps in an order that makes each output, keeping them level with each other.
 ///
 /// A step runs when an output needs it, or sooner if it frees as much as it takes.
-pub(super) fn order<'a>(program: &Program, steps: &'a [Vec<Step>]) -> Vec<&'a Step> {
+pub(super) fn order<'a>(program: &Program, steps: &'a [Vec<RowRange>]) -> Vec<&'a RowRange> {
     let nodes = &program.nodes[..];
     let mut scheduler = Scheduler {
         nodes,
@@ -83,16 +84,16 @@ pub(super) fn order<'a>(program: &Program, steps: &'a [Vec<Step>]) -> Vec<&'a St
 struct Scheduler<'p, 'a> {
     nodes: &'p [Node],
     /// For each node, the steps that have not run.
-    waiting: Vec<&'a [Step]>,
+    waiting: Vec<&'a [RowRange]>,
     /// For each row, how many of those need it.
     readers: Vec<Vec<usize>>,
     consumers: Vec<Vec<usize>>,
-    order: Vec<&'a Step>,
+    order: Vec<&'a RowRange>,
 }
 
 impl<'a> Scheduler<'_, 'a> {
     /// A step that must run before `step` can.
-    fn blocker(&self, step: &Step) -> Option<&'a Step> {
+    fn blocker(&self, step: &RowRange) -> Option<&'a RowRange> {
         let next = |(node, rows): &(usize, Range<usize>)| {
             self.waiting[*node].first().filter(|next| next.rows.start < rows.end)
         };
@@ -100,7 +101,7 @@ impl<'a> Scheduler<'_, 'a> {
     }
 
     /// Runs one step on the way to `step`, and all that should follow that one at once.
-    fn pull(&mut self, mut step: &'a Step) {
+    fn pull(&mut self, mut step: &'a RowRange) {
         while let Some(blocker) = self.blocker(step) {
             step = blocker;
         }
@@ -113,7 +114,7 @@ impl<'a> Scheduler<'_, 'a> {
         }
     }
 
-    fn run(&mut self, step: &'a Step, candidates: &mut Vec<usize>) {
+    fn run(&mut self, step: &'a RowRange, candidates: &mut Vec<usize>) {
         self.order.push(step);
         self.waiting[step.node].split_off_first();
         step.needed_rows().for_each(|(node, row)| self.readers[node][row] -= 1);
@@ -122,7 +123,7 @@ impl<'a> Scheduler<'_, 'a> {
         candidates.extend(&self.consumers[step.node]);
     }
 
-    fn is_eager(&self, step: &Step) -> bool {
+    fn is_eager(&self, step: &RowRange) -> bool {
         let last_reads = step.needed_rows().filter(|&(node, row)| self.readers[node][row] == 1);
         let freed = || last_reads.map(|(node, _)| self.nodes[node].row_bytes).sum::<usize>();
         self.blocker(step).is_none() && freed() >= step.rows.len() * self.nodes[step.node].row_bytes

@@ -51,7 +51,8 @@ impl std::error::Error for RecipeError {}
 impl Preset {
     /// Reads a recipe file.
     pub fn from_file(path: &Path) -> Result<Self, RecipeError> {
-        let text = crate::file::read_text(path, crate::file::limits::LABEL_BYTES)
+        let text = crate::store::File::on_disk(path)
+            .text(crate::store::limits::LABEL_BYTES)
             .map_err(|fault| RecipeError::new(fault.message));
         text.and_then(|text| Self::from_toml(&text))
             .map_err(|error| RecipeError { file: Some(path.into()), ..error })

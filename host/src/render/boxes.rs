@@ -5,7 +5,7 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::instances::Cells;
-use super::tile::content_of;
+use super::sample::content_of;
 use crate::batch::{Loss, LostBox, Summary};
 use crate::collate::Placement;
 use crate::scene::{Affine, Convex, Photo, Placed, Scene};

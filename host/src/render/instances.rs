@@ -5,7 +5,7 @@ use std::ops::Range;
 use detprep_core::{Plan, Size};
 
 use super::boxes::Kept;
-use super::tile::content_of;
+use super::sample::content_of;
 use crate::batch::Dtype;
 use crate::preset::Targets;
 use crate::scene::{Affine, Convex, Photo, centres, crossing};

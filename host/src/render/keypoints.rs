@@ -3,7 +3,7 @@
 use detprep_core::Plan;
 
 use super::boxes::Kept;
-use super::tile::content_of;
+use super::sample::content_of;
 use crate::batch::{Dtype, Tensor};
 use crate::scene::Affine;
 

@@ -1,6 +1,6 @@
 //! From placed scenes to a batch. Pixels and labels both follow the scenes' maps.
 //!
-//! [`Studio::lay_out`] makes a batch with its boxes, and [`Sketch::tiles`] gives the work that is
+//! [`BatchPools::lay_out`] makes a batch with its boxes, and [`PendingBatch::samples`] gives the work that is
 //! left on each image, for the caller to run on any thread.
 
 mod boxes;
@@ -10,8 +10,8 @@ mod kernel;
 mod keypoints;
 mod painter;
 mod planes;
+mod sample;
 mod semantic;
-mod tile;
 mod warp;
 
 use detprep_core::{Element, Layout, Plan, Size};
@@ -27,10 +27,10 @@ pub use boxes::Labelling;
 use instances::Cells;
 pub use kernel::Kernels;
 pub use painter::{Painter, Photos};
-pub use tile::{Failure, Tile};
+pub use sample::{Failure, PendingSample};
 
 /// What makes the batches of one recipe, in memory that it uses again.
-pub struct Studio {
+pub struct BatchPools {
     data: Pool,
     labels: Pool,
     pixel_mask: Pool,
@@ -38,7 +38,7 @@ pub struct Studio {
 }
 
 /// One batch to make.
-pub struct Commission<'a> {
+pub struct BatchSpec<'a> {
     pub input: &'a Input,
     pub targets: &'a Targets,
     pub labelling: &'a Labelling,
@@ -47,16 +47,16 @@ pub struct Commission<'a> {
 }
 
 /// A batch whose large arrays are yet to be filled.
-pub struct Sketch<'a> {
+pub struct PendingBatch<'a> {
     pub batch: Batch,
-    commission: Commission<'a>,
+    spec: BatchSpec<'a>,
     /// The objects of each image, in the order of its boxes.
     kept: Vec<Vec<Kept<'a>>>,
     cells: Cells,
 }
 
-impl Studio {
-    /// A studio that keeps the memory of about this many batches.
+impl BatchPools {
+    /// Pools that keep the memory of about this many batches.
     pub fn new(spares: usize) -> Self {
         let [data, labels, pixel_mask, masks] = [spares; 4].map(Pool::new);
         Self { data, labels, pixel_mask, masks }
@@ -65,10 +65,10 @@ impl Studio {
     /// With a generator, each image's boxes are shuffled.
     pub fn lay_out<'a>(
         &self,
-        commission: Commission<'a>,
+        spec: BatchSpec<'a>,
         mut shuffle: Option<&mut ChaCha8Rng>,
-    ) -> Result<Sketch<'a>, Error> {
-        let Commission { input, targets, labelling, scenes, placements } = commission;
+    ) -> Result<PendingBatch<'a>, Error> {
+        let BatchSpec { input, targets, labelling, scenes, placements } = spec;
         let plans: Vec<_> = placements.iter().map(|placement| placement.plan).collect();
         let mut summary = summary(&plans, scenes);
         let keep = |(scene, placement)| {
@@ -153,7 +153,7 @@ impl Studio {
             plans,
             summary,
         };
-        Ok(Sketch { batch, commission, kept, cells })
+        Ok(PendingBatch { batch, spec, kept, cells })
     }
 
     fn take_data(&self, plans: &[Plan]) -> Result<Tensor, Error> {
@@ -172,23 +172,18 @@ impl Studio {
     }
 }
 
-impl Sketch<'_> {
+impl PendingBatch<'_> {
     /// Each image's part of the batch. All must be painted before the batch is used.
-    pub fn tiles(&mut self) -> Vec<Tile<'_>> {
-        let Self { batch, commission, kept, cells } = self;
+    pub fn samples(&mut self) -> Vec<PendingSample<'_>> {
+        let Self { batch, spec, kept, cells } = self;
         let mut labels = batch.labels.iter_mut().flat_map(Tensor::images_mut);
         let mut pixel_masks = batch.pixel_mask.iter_mut().flat_map(Tensor::images_mut);
         let mut masks = batch.masks.as_mut().map(Tensor::bytes_mut);
-        let images = batch
-            .data
-            .images_mut()
-            .zip(commission.scenes)
-            .zip(commission.placements)
-            .zip(kept.iter());
-        let tiles = images.map(|(((data, scene), placement), kept)| Tile {
+        let images = batch.data.images_mut().zip(spec.scenes).zip(spec.placements).zip(kept.iter());
+        let samples = images.map(|(((data, scene), placement), kept)| PendingSample {
             scene,
             placement,
-            camera: commission.input.camera_format(),
+            camera: spec.input.camera_format(),
             kept,
             cells: *cells,
             data,
@@ -196,7 +191,7 @@ impl Sketch<'_> {
             pixel_mask: pixel_masks.next(),
             masks: masks.as_mut().and_then(|rest| rest.split_off_mut(..cells.bytes(kept.len()))),
         });
-        tiles.collect()
+        samples.collect()
     }
 }
 

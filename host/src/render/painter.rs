@@ -8,7 +8,7 @@ use detprep_core::{Filter, Layout, PixelFormat, Recipe, Rect, Rows, Size};
 
 use super::kernel::{Kernels, levels};
 use super::planes::Planes;
-use super::tile::Failure;
+use super::sample::Failure;
 use super::{colour, warp};
 use crate::collate::Placement;
 use crate::fault::Fault;
@@ -22,6 +22,11 @@ const THUMBNAIL: Size = Size::new(96, 96);
 pub trait Photos {
     /// The whole photo. It may be smaller than its record says.
     fn pixels(&mut self, photo: &Photo) -> Result<Pixels<'_>, Fault>;
+
+    /// A class number for each of its pixels.
+    fn mask(&self, photo: &Photo) -> Result<Vec<u8>, Fault> {
+        photo.record.read_mask()
+    }
 
     /// A camera's frame, which stands in for the photo of a scene that is not augmented.
     fn frame(&self) -> Option<(Rows<'_>, PixelFormat)> {
@@ -38,7 +43,7 @@ pub struct Painter {
 
 /// What a scene is painted on, and how.
 #[derive(Clone, Copy)]
-struct Easel {
+struct PaintSettings {
     from_scene: Affine,
     size: Size,
     filter: Filter,
@@ -76,8 +81,8 @@ impl Painter {
                 )?);
             }
         }
-        let easel = Easel { from_scene, size, filter: plan.recipe().filter };
-        let planes = self.layer(&scene.pieces, Rect { x: 0, y: 0, size }, easel, photos)?;
+        let settings = PaintSettings { from_scene, size, filter: plan.recipe().filter };
+        let planes = self.layer(&scene.pieces, Rect { x: 0, y: 0, size }, settings, photos)?;
         self.kernels.finish(mounted, &planes, camera, out)?;
         self.spare.push(planes.buffer);
         Ok(())
@@ -92,7 +97,7 @@ impl Painter {
         &mut self,
         pieces: &[Piece],
         rect: Rect,
-        easel: Easel,
+        settings: PaintSettings,
         photos: &mut dyn Photos,
     ) -> Result<Planes, Failure> {
         let mut layer = self.planes(rect);
@@ -101,21 +106,21 @@ impl Painter {
             let is_ground = at == 0 && (pieces.len() == 1 || matches!(piece.paint, Paint::Fill(_)));
             let whole =
                 || Convex::of(rect.size).mapped(Affine::shift(rect.x.into(), rect.y.into()));
-            let clip = if is_ground { whole() } else { piece.clip.mapped(easel.from_scene) };
+            let clip = if is_ground { whole() } else { piece.clip.mapped(settings.from_scene) };
             if at == 0 && !is_ground {
                 layer.bytes_mut().fill(0);
             }
-            let Some(own) = clip.pixels(easel.size).and_then(|own| shared(own, rect)) else {
+            let Some(own) = clip.pixels(settings.size).and_then(|own| shared(own, rect)) else {
                 continue;
             };
             let mut painted = match &piece.paint {
                 Paint::Fill(colour) => {
                     Planes::new(Rect { size: Size::new(1, 1), ..own }, colour.into())
                 }
-                Paint::Photo(photo) => self.photo(photo, &clip, own, easel, photos)?,
+                Paint::Photo(photo) => self.photo(photo, &clip, own, settings, photos)?,
                 Paint::Blend(weight, [first, second]) => {
-                    let mut mixed = self.layer(first, own, easel, photos)?;
-                    let other = self.layer(second, own, easel, photos)?;
+                    let mut mixed = self.layer(first, own, settings, photos)?;
+                    let other = self.layer(second, own, settings, photos)?;
                     mixed.blend(&other, *weight);
                     self.spare.push(other.buffer);
                     mixed
@@ -147,13 +152,13 @@ impl Painter {
         photo: &Photo,
         clip: &Convex,
         rect: Rect,
-        easel: Easel,
+        settings: PaintSettings,
         photos: &mut dyn Photos,
     ) -> Result<Planes, Failure> {
         let (mut planes, (pixels, map)) = (self.planes(rect), fetch(photos, photo)?);
-        let map = map.then(easel.from_scene);
+        let map = map.then(settings.from_scene);
         if !map.keeps_axes() {
-            self.turned(pixels, map, clip, easel.filter, &mut planes)?;
+            self.turned(pixels, map, clip, settings.filter, &mut planes)?;
             return Ok(planes);
         }
         let mut map = map.then(Affine::shift(-f64::from(rect.x), -f64::from(rect.y)));
@@ -162,7 +167,7 @@ impl Painter {
             map = map.then(Affine([[1.0, 0.0, 0.0], [0.0, -1.0, rect.size.height.into()]]));
         }
         self.kernels.region(
-            &levels(easel.filter, Layout::Nchw),
+            &levels(settings.filter, Layout::Nchw),
             pixels,
             map,
             [rect.size; 2],
@@ -208,13 +213,13 @@ impl Painter {
         if let Some(&known) = mean.get() {
             return Ok(known);
         }
-        let easel = Easel {
+        let settings = PaintSettings {
             from_scene: Affine::stretch(scene.size, THUMBNAIL),
             size: THUMBNAIL,
             filter: Filter::BilinearU8,
         };
         let planes =
-            self.layer(&scene.pieces, Rect { x: 0, y: 0, size: THUMBNAIL }, easel, photos)?;
+            self.layer(&scene.pieces, Rect { x: 0, y: 0, size: THUMBNAIL }, settings, photos)?;
         let gray = colour::mean_gray(planes.planes());
         self.spare.push(planes.buffer);
         Ok(*mean.get_or_init(|| gray))

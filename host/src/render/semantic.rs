@@ -2,30 +2,37 @@
 
 use detprep_core::Plan;
 
-use super::tile::{Failure, content_of};
+use super::Photos;
+use super::sample::{Failure, content_of};
 use crate::image::IGNORED;
 use crate::scene::{Affine, Paint, Photo, Piece, Scene};
 
 /// Fills one image's part of `labels`. Where no photo shows, it is ignored.
-pub fn draw(scene: &Scene, plan: &Plan, out: &mut [u8]) -> Result<(), Failure> {
+pub fn draw(
+    scene: &Scene,
+    plan: &Plan,
+    photos: &dyn Photos,
+    out: &mut [u8],
+) -> Result<(), Failure> {
     out.fill(IGNORED);
     let is_as_it_was =
         |photo: &&Photo| photo.map == Affine::IDENTITY && photo.record.size == scene.size;
     match &scene.photos()[..] {
         [(photo, clip)] if is_as_it_was(photo) && clip.covers(scene.size) => {
-            resize(photo, plan, out)
+            resize(photo, plan, photos, out)
         }
-        _ => sample(&scene.pieces, plan, out),
+        _ => sample(&scene.pieces, plan, photos, out),
     }
 }
 
-fn read(photo: &Photo) -> Result<Vec<u8>, Failure> {
-    photo.record.read_mask().map_err(|fault| Failure::Image(photo.number, fault))
+fn read(photo: &Photo, photos: &dyn Photos) -> Result<Vec<u8>, Failure> {
+    photos.mask(photo).map_err(|fault| Failure::Image(photo.number, fault))
 }
 
 /// Takes the pixels that Pillow takes.
-fn resize(photo: &Photo, plan: &Plan, out: &mut [u8]) -> Result<(), Failure> {
-    let (mask, width, content) = (read(photo)?, plan.source().width as usize, plan.content());
+fn resize(photo: &Photo, plan: &Plan, photos: &dyn Photos, out: &mut [u8]) -> Result<(), Failure> {
+    let (mask, width, content) =
+        (read(photo, photos)?, plan.source().width as usize, plan.content());
     let [columns, rows] = plan.nearest_pixels();
     let columns: Vec<_> = columns.collect();
     for (out, y) in
@@ -39,7 +46,12 @@ fn resize(photo: &Photo, plan: &Plan, out: &mut [u8]) -> Result<(), Failure> {
     Ok(())
 }
 
-fn sample(pieces: &[Piece], plan: &Plan, out: &mut [u8]) -> Result<(), Failure> {
+fn sample(
+    pieces: &[Piece],
+    plan: &Plan,
+    photos: &dyn Photos,
+    out: &mut [u8],
+) -> Result<(), Failure> {
     let (to_tensor, content, canvas) = (Affine::of(plan), content_of(plan), plan.canvas());
     for piece in pieces {
         let clip = piece.clip.mapped(to_tensor);
@@ -47,13 +59,13 @@ fn sample(pieces: &[Piece], plan: &Plan, out: &mut [u8]) -> Result<(), Failure> 
             Paint::Photo(photo) if clip.pixels(canvas).is_some() => photo,
             // A pixel has one class, so that of the stronger layer.
             Paint::Blend(weight, layers) => {
-                sample(&layers[usize::from(*weight < 0.5)], plan, out)?;
+                sample(&layers[usize::from(*weight < 0.5)], plan, photos, out)?;
                 continue;
             }
             _ => continue,
         };
         let (mask, size, to_photo) =
-            (read(photo)?, photo.record.size, photo.map.then(to_tensor).inverse());
+            (read(photo, photos)?, photo.record.size, photo.map.then(to_tensor).inverse());
         let views = [&clip, &content].map(|view| view.rows(canvas.width));
         for (y, out) in out.chunks_exact_mut(canvas.width as usize).enumerate() {
             let [own, shown] = views.each_ref().map(|rows| rows(y));

@@ -20,6 +20,7 @@ const PHOTO: &str = "import sys; from PIL import Image
 Image.effect_mandelbrot((640, 480), (-2, -1, 1, 1), 40).convert('RGB').save(sys.argv[1])";
 const PYCOCOTOOLS: &str = "import os, sys; from pycocotools.coco import COCO
 dataset = COCO(sys.argv[1]); os._exit(0)";
+const ZIP: &str = "import shutil, sys; shutil.make_archive(sys.argv[1], 'zip', sys.argv[2])";
 /// Runs a command, and prints its seconds, its CPU seconds and its peak memory in KiB.
 const MEASURE: &str = "import resource, subprocess, sys, time
 start = time.perf_counter()
@@ -55,8 +56,14 @@ impl Scale {
             generate(&sh, &python, folder.path(), times)?;
             let root = folder.path().display().to_string();
             let json = format!("{root}/{JSON}");
+            let beside = tempfile::tempdir_in(setup::root().join("target"))?;
+            let archive = beside.path().join("coco").display().to_string();
+            let zip = format!("{archive}.zip");
             let mut programs = vec![("detprep", vec![&detprep, "batches", &root, "--limit", "1"])];
             if times == 1 {
+                cmd!(sh, "{python} -c {ZIP} {archive} {root}").quiet().run()?;
+                programs
+                    .push(("detprep, from a zip", vec![&detprep, "batches", &zip, "--limit", "1"]));
                 programs.push(("pycocotools", vec![&python, "-c", PYCOCOTOOLS, &json]));
             }
             let mut costs = vec![Vec::new(); programs.len()];

@@ -10,7 +10,6 @@ from ultralytics.utils import LOGGER, YAML
 from .._dataset import Dataset
 from .._loader import Loader
 from .._recipe import Recipe
-from .._sources import Labels
 
 TARGETS = {"detect": [], "segment": ["masks"], "pose": ["keypoints"]}
 # Settings that no step stands for. Ignoring one would falsify the run's log.
@@ -30,7 +29,7 @@ class Data:
         whole = self._open(None)
         if args.split != "val":
             self.train, self.val = whole, self._open(args.split)
-        elif whole._open(Labels()).has_evaluation_split():
+        elif whole._opened.has_evaluation_split():
             self.train = self.val = whole
         else:
             self.train, self.val = whole.random_split(TRAINING_SHARE, seed=0)
@@ -59,7 +58,7 @@ class Data:
         }
         description |= dict.fromkeys(["train", self.args.split], str(path))
         if self.args.task == "pose":
-            keypoints = self.val._open(Labels(targets=("keypoints",))).keypoint_names or []
+            keypoints = self.val._with_labels(targets=("keypoints",)).keypoint_names or []
             declared = YAML.load(path) if path.suffix in (".yaml", ".yml") else {}
             description |= {key: declared.get(key) for key in ("kpt_oks_sigmas", "kpt_names")}
             description["kpt_shape"] = [len(keypoints), 3]

@@ -5,73 +5,44 @@ use std::sync::Arc;
 
 use detprep_core::{Rect, Size};
 
-use super::documents;
-use super::reading::{ClassList, Entry, Reading, Recorded};
+use super::entry::{Entry, Recorded};
 use super::shapes::{self, Drawn, Shape};
-use super::{Format, Names, Request};
-use crate::dataset::classes::{Category, is_background};
+use super::{Document, Names};
+use crate::dataset::classes::is_background;
 use crate::dataset::detail::Wanted;
 use crate::dataset::outline::Runs;
-use crate::dataset::roidb::Task;
 use crate::dataset::syntax::text;
 use crate::dataset::syntax::xml::{self, Element};
-use crate::dataset::tree::{FileId, Site, has_extension};
 use crate::fault::{Fault, FaultKind, Problem, quoted};
-use crate::file::limits;
+use crate::store::{File, limits};
 
-pub static FORMAT: Format = Format {
-    name: "cvat",
-    files: "CVAT's XML for images",
-    task: Task::Detection,
-    gives_way: true,
-    holds_image: |_| false,
-    find: |site| documents::find(site, "xml", |file| is_cvat(&site.files.path(file))),
-    reach: |file| Ok((has_extension(file, "xml") && is_cvat(file)).then(|| documents::reach(file))),
-    read,
-};
-
-pub fn is_cvat(file: &Path) -> bool {
-    let head = text::head(file, 4096);
+/// Whether the file starts like CVAT's.
+pub fn is_cvat(file: &File) -> bool {
+    let head = file.head(4096);
     head.contains("<annotations")
         && !head.contains("<object")
         && ["<version", "<meta", "<image "].iter().any(|tag| head.contains(tag))
 }
 
-fn read(site: &Site, found: &[FileId], request: Request) -> Result<Reading, Fault> {
-    let (mut names, mut declared, mut parts) = (Names::default(), Names::default(), Vec::new());
-    for part in documents::parts(site, found, |stem| (stem.into(), true)) {
-        let path: Arc<Path> = site.files.path(part.file).into();
-        let (mut entries, mut has_tracks) = (Vec::new(), false);
-        let outcome = xml::stream(&path, |element| match &*element.name {
-            "meta" => labels(&element).for_each(|label| _ = declared.position(label)),
-            "image" => entries.push((
-                element.attribute("subset").into(),
-                entry(&element, &path, &mut names, request.wanted),
-            )),
-            "track" => has_tracks = true,
-            _ => {}
-        });
-        let video = Fault::new(
-            FaultKind::UnknownFormat,
-            &path,
-            "it has tracks: export it as \"CVAT for images\"",
-        );
-        match outcome.and(if has_tracks { Err(video) } else { Ok(()) }) {
-            Ok(()) => parts.extend(documents::by_subset(site, part, entries)),
-            Err(fault) => parts.push((part, Err(fault))),
+pub(super) fn read(file: &File, wanted: Wanted) -> Result<Document, Fault> {
+    let (mut document, mut names, mut has_tracks) = (Document::default(), Names::default(), false);
+    xml::stream(file, |element| match &*element.name {
+        "meta" => document
+            .declared
+            .extend(labels(&element).filter(|name| !is_background(name)).map(String::from)),
+        "image" => {
+            document.subsets.push(element.attribute("subset").into());
+            document.entries.push(entry(&element, &file.path, &mut names, wanted));
         }
+        "track" => has_tracks = true,
+        _ => {}
+    })?;
+    if has_tracks {
+        return Err(
+            file.fault(FaultKind::UnknownFormat, "it has tracks: export it as \"CVAT for images\"")
+        );
     }
-    let reading = documents::unite(site, found, parts, request);
-    declared.all.retain(|name| !is_background(name));
-    if declared.all.is_empty() {
-        return names.declare(site, reading, request);
-    }
-    let classes = Some(ClassList {
-        names: declared.all,
-        file: Some(site.files.path(found[0])),
-        is_declared: true,
-    });
-    Ok(Reading { categories: names.all.iter().map(Category::named).collect(), classes, ..reading })
+    Ok(Document { categories: names.categories(), ..document })
 }
 
 /// The classes that a task, a job or a project declares, without the points of its skeletons.

@@ -5,101 +5,57 @@ use std::path::Path;
 use base64::Engine;
 use detprep_core::{Rect, Size};
 use jiter::{Jiter, JiterResult};
-use rayon::prelude::*;
 
-use super::pairs::{Labels, Pairs, entry_for};
-use super::reading::{Entry, Reading, Recorded};
+use super::entry::Recorded;
 use super::shapes::{self, Drawn, Shape};
-use super::{Format, Names, Request};
+use super::{LabelFile, Names};
 use crate::dataset::detail::Wanted;
 use crate::dataset::outline::Runs;
-use crate::dataset::roidb::Task;
 use crate::dataset::syntax::json::{Json, fields, numbers};
 use crate::dataset::syntax::scalar::Scalar;
-use crate::dataset::syntax::text;
-use crate::dataset::tree::{FileId, Named, Site, around, split_extension};
-use crate::fault::{Fault, FaultKind, Problem, SourceId, quoted};
-use crate::file::{Blob, limits};
+use crate::fault::{Fault, FaultKind, Problem, quoted};
 use crate::image::{Decoder, Header, Levels};
+use crate::store::{Blob, File, limits};
 
-pub static FORMAT: Format = Format {
-    name: "labelme",
-    files: "LabelMe's JSON",
-    task: Task::Detection,
-    gives_way: true,
-    holds_image: |file| image_data(file).is_ok_and(|text| !text.is_empty()),
-    find,
-    reach: |_| Ok(None),
-    read,
-};
-
-/// The files that look like LabelMe's, and those beside them that are named like an image, which
-/// may be damaged.
-fn find(site: &Site) -> Vec<FileId> {
-    let files = &site.files;
-    let is_own = |&file: &FileId| {
-        let head = text::head(&files.path(file), 4096);
-        ["\"shapes\"", "\"imagePath\"", "\"imageData\""].iter().any(|key| head.contains(key))
-    };
-    let all = files
-        .files_with("json")
-        .filter(|&file| site.may_be_label(file) && !matches!(site.named, Named::File(_)));
-    let all: Vec<_> = all.collect();
-    let folders = all.chunk_by(|&a, &b| files.folder_of(a) == files.folder_of(b));
-    let candidates = folders.filter(|folder| folder.iter().take(16).any(is_own)).flatten().copied();
-    candidates
-        .filter(|file| files.images_named_like(*file).next().is_some() || is_own(file))
-        .collect()
+/// Whether the file starts like LabelMe's.
+pub fn is_labelme(file: &File) -> bool {
+    let head = file.head(4096);
+    ["\"shapes\"", "\"imagePath\"", "\"imageData\""].iter().any(|key| head.contains(key))
 }
 
-fn read(site: &Site, found: &[FileId], request: Request) -> Result<Reading, Fault> {
-    let files: Vec<_> =
-        found.par_iter().map(|&file| File::read(entry_for(site, file), request.wanted)).collect();
-    let (mut names, mut by_name, mut extensions, mut others) =
-        (Names::default(), Vec::new(), Vec::new(), Vec::new());
-    for (File { mut entry, names: own, image_path, holds_image, header }, &file) in
-        files.into_iter().zip(found)
-    {
-        names.absorb(&own.all, std::slice::from_mut(&mut entry));
-        let has_namesake = site.files.images_named_like(file).next().is_some();
-        let stated =
-            || site.files.file_at(&around(&entry.annotation).join(image_path.replace('\\', "/")));
-        match (!has_namesake).then(stated).flatten().filter(|&image| site.files.is_image(image)) {
-            Some(image) => entry.set_image(site, image),
-            None if holds_image && !has_namesake => {
-                (entry.image, entry.blob) =
-                    (Some(entry.annotation.to_path_buf()), Blob::inside(embedded));
-                entry.header = header;
-                entry.id = SourceId::Text(site.files.stem(file).into());
-            }
-            None => {
-                by_name.push(entry);
-                extensions.push(split_extension(&image_path).1.to_owned());
-                continue;
-            }
+pub(super) fn read(file: &File, wanted: Wanted, labels: &mut LabelFile) -> Result<(), Fault> {
+    let LabelFile { entry, names, image_path, holds_image } = labels;
+    let (mut stated, [mut width, mut height]) = (None, [None; 2]);
+    Json::open(file, limits::LABELME_BYTES)?.object(|key, json| match key {
+        "shapes" => {
+            let all: &mut Vec<_> = stated.insert(Vec::new());
+            json.list(RawShape::read, |shape| {
+                all.push(shape);
+                Ok(())
+            })
         }
-        others.push(entry);
-    }
-    let mut pairs = Pairs::new(site, Labels::Required, by_name, &extensions);
-    for entry in others {
-        pairs.of_image.extend(entry.image_file.map(|image| (image, pairs.entries.len())));
-        pairs.entries.push(entry);
-    }
-    names.declare(site, pairs.divide("Main", request), request)
-}
-
-/// What one file says.
-struct File {
-    entry: Entry,
-    names: Names,
-    image_path: Box<str>,
-    holds_image: bool,
-    /// That of the image that it holds, if that is a JPEG.
-    header: Option<Header>,
+        "imagePath" => {
+            json.parse(Scalar::read).map(|path| *image_path = path.text().unwrap_or_default())
+        }
+        "imageWidth" => json.parse(Scalar::read).map(|value| width = value.number()),
+        "imageHeight" => json.parse(Scalar::read).map(|value| height = value.number()),
+        "imageData" => json.parse(Scalar::read).map(|data| {
+            let text = data.text().unwrap_or_default();
+            (*holds_image, entry.header) = (!text.is_empty(), jpeg_header(&text));
+        }),
+        _ => json.skip(),
+    })?;
+    let stated = stated.ok_or_else(|| {
+        file.fault(FaultKind::Malformed, "it is not LabelMe's: it has no \"shapes\"")
+    })?;
+    entry.recorded = Recorded::new(width, height);
+    let size = entry.recorded.size().filter(|_| wanted.has_outlines());
+    shapes::add(entry, stated.into_iter().map(|shape| shape.drawn(names, size)), wanted);
+    Ok(())
 }
 
 #[derive(Default)]
-struct StatedShape {
+struct RawShape {
     label: Scalar,
     kind: Scalar,
     group: Scalar,
@@ -108,55 +64,7 @@ struct StatedShape {
     mask: Scalar,
 }
 
-impl File {
-    fn read(entry: Entry, wanted: Wanted) -> Self {
-        let mut file = Self {
-            entry,
-            names: Names::default(),
-            image_path: "".into(),
-            holds_image: false,
-            header: None,
-        };
-        if let Err(fault) = file.fill(wanted) {
-            file.entry.faults.push(fault);
-        }
-        file
-    }
-
-    fn fill(&mut self, wanted: Wanted) -> Result<(), Fault> {
-        let (path, mut stated) = (self.entry.annotation.clone(), None);
-        let [mut width, mut height] = [None; 2];
-        Json::open(&path, limits::LABELME_BYTES)?.object(|key, json| match key {
-            "shapes" => {
-                let all: &mut Vec<_> = stated.insert(Vec::new());
-                json.list(StatedShape::read, |shape| {
-                    all.push(shape);
-                    Ok(())
-                })
-            }
-            "imagePath" => json
-                .parse(Scalar::read)
-                .map(|path| self.image_path = path.text().unwrap_or_default()),
-            "imageWidth" => json.parse(Scalar::read).map(|value| width = value.number()),
-            "imageHeight" => json.parse(Scalar::read).map(|value| height = value.number()),
-            "imageData" => json.parse(Scalar::read).map(|data| {
-                let text = data.text().unwrap_or_default();
-                (self.holds_image, self.header) = (!text.is_empty(), jpeg_header(&text));
-            }),
-            _ => json.skip(),
-        })?;
-        let stated = stated.ok_or_else(|| {
-            self.entry.fault(FaultKind::Malformed, "it is not LabelMe's: it has no \"shapes\"")
-        })?;
-        self.entry.recorded = Recorded::new(width, height);
-        let size = self.entry.recorded.size().filter(|_| wanted.has_outlines());
-        let drawn = stated.into_iter().map(|shape| shape.drawn(&mut self.names, size));
-        shapes::add(&mut self.entry, drawn, wanted);
-        Ok(())
-    }
-}
-
-impl StatedShape {
+impl RawShape {
     fn read(json: &mut Jiter) -> JiterResult<Self> {
         let mut shape = Self::default();
         fields(json, |key, json| {
@@ -240,19 +148,15 @@ fn runs(png: &str, [x, y]: [f64; 2], size: Size) -> Result<Runs, String> {
         .ok_or_else(|| bad(format!("{size} is past the limit")))
 }
 
-/// The Base64 of the image that the file at `path` holds.
-fn image_data(path: &Path) -> Result<Box<str>, Fault> {
+/// The image that the file holds.
+pub fn embedded(file: &File) -> Result<Vec<u8>, Fault> {
     let mut data = Scalar::Null;
-    Json::open(path, limits::LABELME_BYTES)?.object(|key, json| match key {
+    Json::open(file, limits::LABELME_BYTES)?.object(|key, json| match key {
         "imageData" => json.parse(Scalar::read).map(|value| data = value),
         _ => json.skip(),
     })?;
-    Ok(data.text().unwrap_or_default())
-}
-
-fn embedded(path: &Path) -> Result<Vec<u8>, Fault> {
-    from_base64(letters(&image_data(path)?)).map_err(|message| {
-        Fault::new(FaultKind::BadImage, path, format!("its imageData is not Base64: {message}"))
+    from_base64(letters(&data.text().unwrap_or_default())).map_err(|message| {
+        file.fault(FaultKind::BadImage, format!("its imageData is not Base64: {message}"))
     })
 }
 
@@ -262,7 +166,7 @@ fn jpeg_header(text: &str) -> Option<Header> {
     const SIGNATURE: &str = "/9j/";
     let within = |count| {
         let start = Blob::memory(from_base64(letters(text).take(count)).ok()?);
-        Header::of_blob(&start, Path::new("")).ok()
+        Header::read(&start, Path::new("")).ok()
     };
     // The second has room for the largest EXIF segment.
     text.starts_with(SIGNATURE).then(|| [4 << 10, 128 << 10].into_iter().find_map(within))?

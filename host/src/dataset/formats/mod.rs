@@ -1,98 +1,198 @@
-//! The readers. To add one, write a module with a `FORMAT` and give it a line in [`FORMATS`].
-//!
-//! A reader finds its files in the [`Site`], and leaves the rest to shared code: `pairs` gives each
-//! label file its image, `documents` does so for files that label many, `divide` makes the splits,
-//! and `names` and `class_files` order the classes.
+//! Parsers from a file's bytes to annotations. They know nothing of folders or splits.
 
-mod class_files;
+pub mod class_list;
 mod coco;
-mod csv;
-mod cvat;
-mod divide;
-mod documents;
-mod labelme;
-mod lists;
-mod masks;
-mod names;
-mod pairs;
-pub mod reading;
+pub mod csv;
+pub mod cvat;
+pub mod entry;
+pub mod labelme;
+pub mod list;
+pub mod masks;
 mod shapes;
-mod unlabelled;
-mod voc;
-mod yolo;
+pub mod voc;
+pub mod yolo;
 
-use std::path::{Path, PathBuf};
+use std::fmt;
 
-use super::detail::Wanted;
+use foldhash::HashMap;
+use serde::Deserialize;
+
+use super::classes::Category;
+use super::detail::{Skeleton, Wanted};
 use super::roidb::Task;
-use super::tree::{FileId, Site};
 use crate::fault::Fault;
-pub use class_files::is_class_file;
-pub use names::Names;
-use reading::Reading;
-pub use yolo::is_config;
+use crate::store::{File, FileId, Listing, read_all};
+use entry::Entry;
 
-pub static FORMATS: &[&Format] = &[
-    &voc::FORMAT,
-    &coco::FORMAT,
-    &yolo::FORMAT,
-    &labelme::FORMAT,
-    &cvat::FORMAT,
-    &csv::FORMAT,
-    &masks::FORMAT,
-];
-pub use unlabelled::FORMAT as UNLABELLED;
-
-pub struct Format {
-    /// What `--format` calls it.
-    pub name: &'static str,
-    /// Its files, as a message describes them.
-    pub files: &'static str,
-    pub task: Task,
-    /// Whether people convert it for training and leave it lying, so that any other format beside
-    /// it comes first.
-    pub gives_way: bool,
-    /// Whether one of its files has the image in it, and so needs no folder of images.
-    pub holds_image: fn(&Path) -> bool,
-    /// The files that are plainly in this format.
-    pub find: fn(&Site) -> Vec<FileId>,
-    /// Where the dataset of a file that the user named is, if that file is in this format.
-    pub reach: fn(&Path) -> Result<Option<Reach>, Fault>,
-    /// Reads the dataset, given what `find` found.
-    pub read: fn(&Site, &[FileId], Request) -> Result<Reading, Fault>,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    Voc,
+    Coco,
+    Yolo,
+    Labelme,
+    Cvat,
+    Csv,
+    Masks,
+    #[default]
+    Unlabelled,
 }
 
-/// The folders of a dataset that is opened by one of its files.
-pub struct Reach {
-    pub root: PathBuf,
-    /// Whether the folders in `root` are part of it.
-    pub is_deep: bool,
-    /// Those elsewhere.
-    pub others: Vec<PathBuf>,
+impl Format {
+    pub const ALL: [Self; 8] = [
+        Self::Voc,
+        Self::Coco,
+        Self::Yolo,
+        Self::Labelme,
+        Self::Cvat,
+        Self::Csv,
+        Self::Masks,
+        Self::Unlabelled,
+    ];
+
+    /// What `--format` and a layout call it.
+    pub fn name(self) -> &'static str {
+        ["voc", "coco", "yolo", "labelme", "cvat", "csv", "masks", "unlabelled"][self as usize]
+    }
+
+    /// That of its files of labels.
+    pub fn extension(self) -> &'static str {
+        ["xml", "json", "txt", "json", "xml", "csv", "png", ""][self as usize]
+    }
+
+    pub fn task(self) -> Task {
+        if self == Self::Masks { Task::Segmentation } else { Task::Detection }
+    }
+
+    /// Whether one file labels many images. Otherwise each image has its own.
+    pub fn has_documents(self) -> bool {
+        matches!(self, Self::Coco | Self::Cvat | Self::Csv)
+    }
+
+    /// Whether an image with no label file has no objects. Otherwise it is left out.
+    pub fn has_optional_labels(self) -> bool {
+        matches!(self, Self::Yolo | Self::Unlabelled)
+    }
 }
 
-/// What the user asked for, where that saves a reader work or settles a choice.
-#[derive(Clone, Copy)]
-pub struct Request<'a> {
-    pub split: Option<&'a str>,
-    /// The classes from 1.
-    pub classes: Option<&'a [String]>,
-    pub wanted: Wanted,
-}
-
-impl Request<'_> {
-    /// Whether a split that is not offered may be wanted.
-    fn mentions(self, split: &str) -> bool {
-        self.split.is_some_and(|request| request.contains(split))
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
     }
 }
 
 /// The end of a message about labels that cannot be read.
-pub fn what_is_read() -> String {
-    let files: Vec<_> = FORMATS.iter().map(|format| format.files).collect();
-    format!(
-        "detprep reads {}: convert the labels, or take the images alone with --format {}",
-        files.join(", "),
-        UNLABELLED.name
-    )
+pub const WHAT_IS_READ: &str = "detprep reads Pascal VOC's XML, COCO's JSON, YOLO's rows of \
+    `class x y width height`, LabelMe's JSON, CVAT's XML for images, CSV with a filename, a class \
+    and xmin, ymin, xmax and ymax, a PNG mask for each image: convert the labels, or take the \
+    images alone with --format unlabelled";
+
+/// What the label file of one image says.
+pub struct LabelFile {
+    pub entry: Entry,
+    /// The class names that the entry's labels count in.
+    pub names: Names,
+    /// The image's path as the file gives it, which is often from someone else's computer.
+    pub image_path: Box<str>,
+    /// Whether the image is in the file too.
+    pub holds_image: bool,
+}
+
+impl LabelFile {
+    /// Parses a file of `format`, whose faults go to its entry. YOLO's rows and masks are read
+    /// later, once their classes are known.
+    pub fn read(format: Format, file: &File, wanted: Wanted) -> Self {
+        let (names, image_path) = Default::default();
+        let mut this =
+            Self { entry: Entry::of(file.path.clone()), names, image_path, holds_image: false };
+        let outcome = match format {
+            Format::Voc => voc::read(file, &mut this),
+            Format::Labelme => labelme::read(file, wanted, &mut this),
+            _ => Ok(()),
+        };
+        this.entry.faults.extend(outcome.err());
+        this
+    }
+}
+
+/// What a file that labels many images says.
+#[derive(Default)]
+pub struct Document {
+    /// With each image's name, but not yet its file.
+    pub entries: Vec<Entry>,
+    /// The subset of each entry, where the format has a place for one.
+    pub subsets: Vec<Box<str>>,
+    /// What the labels count in.
+    pub categories: Vec<Category>,
+    /// The classes that the file lists, where those are not its categories.
+    pub declared: Vec<String>,
+    /// Those of the categories that have keypoints.
+    pub skeletons: Vec<Skeleton>,
+    pub mended: Vec<Fault>,
+}
+
+/// Parses each document once, though finding the layout and reading the dataset may both need it.
+#[derive(Default)]
+pub struct Documents {
+    pub wanted: Wanted,
+    parsed: HashMap<FileId, Result<Document, Fault>>,
+}
+
+impl Documents {
+    pub fn new(wanted: Wanted) -> Self {
+        Self { wanted, ..Self::default() }
+    }
+
+    /// The content of each of `files`, which stays for later.
+    pub fn get(
+        &mut self,
+        listing: &Listing,
+        format: Format,
+        files: &[FileId],
+    ) -> Vec<Result<&Document, &Fault>> {
+        let new = files.iter().filter(|file| !self.parsed.contains_key(file));
+        let parsed = read_all(new, |&id| match (format, listing.file(id)) {
+            (Format::Coco, file) => (id, coco::read(&file, self.wanted)),
+            (Format::Cvat, file) => (id, cvat::read(&file, self.wanted)),
+            (_, file) => (id, csv::read(&file)),
+        });
+        self.parsed.extend(parsed);
+        files.iter().map(|file| self.parsed[file].as_ref()).collect()
+    }
+
+    /// The content of each of `files`, no two of which may be the same.
+    pub fn take(
+        mut self,
+        listing: &Listing,
+        format: Format,
+        files: &[FileId],
+    ) -> Vec<Result<Document, Fault>> {
+        self.get(listing, format, files);
+        files.iter().filter_map(|file| self.parsed.remove(file)).collect()
+    }
+}
+
+/// Numbers names as they first come.
+#[derive(Default)]
+pub struct Names(pub indexmap::IndexSet<String, foldhash::fast::RandomState>);
+
+impl Names {
+    pub fn position(&mut self, name: &str) -> u32 {
+        self.0.get_index_of(name).unwrap_or_else(|| self.0.insert_full(name.into()).0) as u32
+    }
+
+    /// Makes the labels of `entries`, which count in `others`, count in these names.
+    pub fn absorb<'a>(
+        &mut self,
+        others: impl IntoIterator<Item = &'a String>,
+        entries: &mut [Entry],
+    ) {
+        let positions: Vec<_> = others.into_iter().map(|name| self.position(name)).collect();
+        let labels = entries.iter_mut().flat_map(|entry| &mut entry.labels);
+        labels.for_each(|label| label.category = positions[label.category as usize]);
+    }
+
+    pub fn categories(&self) -> Vec<Category> {
+        self.0.iter().map(Category::named).collect()
+    }
 }

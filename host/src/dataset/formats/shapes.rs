@@ -2,11 +2,11 @@
 
 use std::f64::consts::TAU;
 
-use super::reading::{Entry, Label, Notation, Stated};
+use super::entry::{Entry, Label, Notation, RawDetail};
 use crate::dataset::detail::Wanted;
 use crate::dataset::outline::{Outline, Runs, around_turned, bounds};
 use crate::fault::{FaultKind, Location, Problem};
-use crate::file::limits;
+use crate::store::limits;
 
 /// The corners of the polygon that stands for an ellipse. Its box is exact.
 const ELLIPSE_CORNERS: u32 = 64;
@@ -116,7 +116,7 @@ pub fn add(
         stated: wanted.any().then(|| {
             let parts = shape.outlines.into_iter().collect::<Result<_, _>>();
             let outline = parts.map(Outline::union).transpose();
-            Box::new(Stated { outline, ..Stated::default() })
+            Box::new(RawDetail { outline, ..RawDetail::default() })
         }),
         ..Label::new(Location::Object(number), shape.corners, Notation::Corners, shape.category)
     }));

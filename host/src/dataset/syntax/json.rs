@@ -1,6 +1,5 @@
 //! A JSON object of long lists, read through a window so that memory does not grow with the file.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -9,14 +8,14 @@ use jiter::{Jiter, JiterErrorType, JiterResult, JsonErrorType, Peek};
 
 use super::scalar::Scalar;
 use crate::fault::{Fault, FaultKind, Location};
-use crate::file::{self, NOT_UTF8, limits};
+use crate::store::{File, NOT_UTF8, Reader, limits};
 
 const WINDOW: usize = 256 * 1024;
 
 /// A JSON file, read once from start to end. It may have Python's `NaN` and `Infinity`.
 pub struct Json<'a> {
     path: &'a Path,
-    file: DecodeReaderBytes<File, Vec<u8>>,
+    file: DecodeReaderBytes<Reader<'a>, Vec<u8>>,
     window: Vec<u8>,
     /// The first byte of the window that is still to be read.
     position: usize,
@@ -85,8 +84,8 @@ pub fn numbers(json: &mut Jiter, all: &mut Vec<f64>) -> JiterResult<()> {
 }
 
 impl<'a> Json<'a> {
-    pub fn open(path: &'a Path, limit: u64) -> Result<Self, Fault> {
-        let (file, _) = file::open(path, limit)?;
+    pub fn open(file: &'a File, limit: u64) -> Result<Self, Fault> {
+        let (path, file) = (&*file.path, file.open(limit)?);
         let file = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
         Ok(Self { path, file, window: Vec::new(), position: 0, passed: (0, 0) })
     }

@@ -1,14 +1,13 @@
 //! CSV files, as programs and spreadsheets save them.
 
 use std::io::Read;
-use std::path::Path;
 
 use csv::{ByteRecord, ReaderBuilder, StringRecord, Trim};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::text;
 use crate::fault::{Fault, FaultKind, Location};
-use crate::file::{self, NOT_UTF8, limits};
+use crate::store::{File, NOT_UTF8, limits};
 
 /// The rows that show what a table is. A title may come before its header.
 pub const FIRST_ROWS: usize = 10;
@@ -25,23 +24,26 @@ impl Row<'_> {
         column.and_then(|column| self.cells.get(column)).unwrap_or_default()
     }
 
-    /// Whether a cell such as `1.200` may have a separator of thousands, where commas are decimal.
+    /// Whether a cell such as `1.200` may have a separator of thousands.
     pub fn may_be_thousands(&self, column: usize) -> bool {
-        let marks: &[u8] = if self.separator == b'\t' { b".," } else { b"." };
-        self.separator != b','
-            && matches!(self.text(Some(column)).as_bytes(), [b'1'..=b'9', mark, _, _, _] if marks.contains(mark))
+        let marks: &[u8] = match self.separator {
+            b',' => b",",
+            b'\t' => b".,",
+            _ => b".",
+        };
+        matches!(self.text(Some(column)).as_bytes(), [b'1'..=b'9', mark, _, _, _] if marks.contains(mark))
     }
 
+    /// A number, which may have a decimal comma.
     pub fn number(&self, column: Option<usize>) -> Option<f64> {
         let cell = self.text(column);
-        text::number(cell)
-            .or_else(|| text::number(&cell.replace(',', ".")).filter(|_| self.separator != b','))
+        text::number(cell).or_else(|| text::number(&cell.replace(',', ".")))
     }
 }
 
 /// Calls `each` with the rows, until it says `false`.
-pub fn read(path: &Path, mut each: impl FnMut(Row) -> Result<bool, Fault>) -> Result<(), Fault> {
-    let head = text::head(path, 4096);
+pub fn read(file: &File, mut each: impl FnMut(Row) -> Result<bool, Fault>) -> Result<(), Fault> {
+    let (path, head) = (&*file.path, file.head(4096));
     let lines = head.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).take(FIRST_ROWS);
     // Excel may state the separator in a line of its own. Six cells have five between them.
     let stated = lines
@@ -52,7 +54,7 @@ pub fn read(path: &Path, mut each: impl FnMut(Row) -> Result<bool, Fault>) -> Re
     let found = ['\t', ';'].into_iter().find(|&own| most(own) >= Some(5) || most(own) > most(','));
     let separator = stated.or(found.map(|own| own as u8)).unwrap_or(b',');
 
-    let (file, _) = file::open(path, limits::DOCUMENT_BYTES)?;
+    let file = file.open(limits::DOCUMENT_BYTES)?;
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
     let mut builder = ReaderBuilder::new();
     let mut reader = builder

@@ -1,39 +1,14 @@
 //! Plain text files, and the names and numbers in them.
 
-use std::borrow::Cow;
-use std::io::Read;
-use std::path::Path;
-use std::str::Utf8Chunk;
-
 use unicode_normalization::UnicodeNormalization;
 
 use crate::fault::{Fault, FaultKind};
-use crate::file::{self, limits};
-
-/// The start of a file as text, to tell what it holds. It is empty if the file cannot be read.
-pub fn head(path: &Path, length: u64) -> String {
-    let mut bytes = Vec::new();
-    let read =
-        file::open(path, u64::MAX).map(|(file, _)| file.take(length).read_to_end(&mut bytes));
-    read.map_or_else(|_| String::new(), |_| encoding_rs::UTF_8.decode(&bytes).0.into())
-}
-
-/// `bytes` as text, with those that are not UTF-8 written as in a URL.
-pub fn spelt_out(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map(Cow::from).unwrap_or_else(|_| {
-        let spell = |chunk: Utf8Chunk| {
-            let invalid = chunk.invalid().iter().map(|byte| format!("%{byte:02X}"));
-            invalid.fold(chunk.valid().to_owned(), |text, byte| text + &byte)
-        };
-        bytes.utf8_chunks().map(spell).collect()
-    })
-}
+use crate::store::{File, limits};
 
 /// Reads a small file that is of no use empty, as a failed export leaves it.
-pub fn read_filled(path: &Path) -> Result<String, Fault> {
-    let text =
-        Some(file::read_text(path, limits::LABEL_BYTES)?).filter(|text| !text.trim().is_empty());
-    text.ok_or_else(|| Fault::new(FaultKind::Malformed, path, "the file is empty"))
+pub fn read_filled(file: &File) -> Result<String, Fault> {
+    let text = Some(file.text(limits::LABEL_BYTES)?).filter(|text| !text.trim().is_empty());
+    text.ok_or_else(|| file.fault(FaultKind::Malformed, "the file is empty"))
 }
 
 /// The trimmed lines that are not blank, with their numbers.

@@ -1,7 +1,6 @@
 //! XML files as trees of elements. Entities that a file defines are never expanded.
 
 use std::error::Error;
-use std::path::Path;
 
 use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::Event;
@@ -9,7 +8,7 @@ use quick_xml::events::attributes::Attribute;
 use quick_xml::{Reader, XmlVersion};
 
 use crate::fault::{Fault, FaultKind, Location, Problem};
-use crate::file::{self, limits};
+use crate::store::{File, limits};
 
 /// An element.
 #[derive(Debug, Default)]
@@ -45,20 +44,19 @@ impl Element {
 
 /// Reads the root element. Bytes that are not in the file's encoding become U+FFFD, since they are
 /// mostly in a `path` that nobody reads.
-pub fn read(path: &Path) -> Result<Element, Fault> {
-    read_taking(path, limits::LABEL_BYTES, None)
+pub fn read(file: &File) -> Result<Element, Fault> {
+    read_taking(file, limits::LABEL_BYTES, None)
 }
 
 /// Gives `each` the root's children as they end, with their attributes, and keeps none.
-pub fn stream(path: &Path, mut each: impl FnMut(Element)) -> Result<(), Fault> {
-    read_taking(path, limits::DOCUMENT_BYTES, Some(&mut each)).map(drop)
+pub fn stream(file: &File, mut each: impl FnMut(Element)) -> Result<(), Fault> {
+    read_taking(file, limits::DOCUMENT_BYTES, Some(&mut each)).map(drop)
 }
 
 type Taker<'a> = Option<&'a mut dyn FnMut(Element)>;
 
-fn read_taking(path: &Path, limit: u64, taker: Taker) -> Result<Element, Fault> {
-    let mut bytes = Vec::new();
-    file::read(path, limit, &mut bytes)?;
+fn read_taking(file: &File, limit: u64, taker: Taker) -> Result<Element, Fault> {
+    let bytes = file.bytes(limit)?;
     let declared = match Reader::from_reader(bytes.as_slice()).read_event() {
         Ok(Event::Decl(declaration)) => declaration.encoder(),
         _ => None,
@@ -71,7 +69,7 @@ fn read_taking(path: &Path, limit: u64, taker: Taker) -> Result<Element, Fault> 
     parse(&mut reader, taker).map_err(|(kind, message)| {
         let read = text.bytes().take(reader.buffer_position() as usize);
         let line = 1 + read.filter(|&byte| byte == b'\n').count();
-        Fault::new(kind, path, message).at(Location::Line(line))
+        file.fault(kind, message).at(Location::Line(line))
     })
 }
 

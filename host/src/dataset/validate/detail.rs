@@ -3,7 +3,7 @@
 use detprep_core::BBox;
 
 use crate::dataset::detail::{Detail, Need, Wanted};
-use crate::dataset::formats::reading::{Label, Stated};
+use crate::dataset::formats::entry::{Label, RawDetail};
 use crate::dataset::outline::Outline;
 use crate::fault::{FaultKind, Problem};
 use crate::image::{Header, Orientation};
@@ -26,8 +26,8 @@ pub fn place(
     rules: Rules,
     findings: &mut Vec<Finding>,
 ) -> Detail {
-    let Stated { outline, keypoints, area } =
-        label.stated.take().map_or_else(Stated::default, |stated| *stated);
+    let RawDetail { outline, keypoints, area } =
+        label.stated.take().map_or_else(RawDetail::default, |stated| *stated);
     let units = if label.notation.is_in_fractions() {
         [frame.stored.width, frame.stored.height]
     } else {

@@ -3,33 +3,41 @@
 mod detail;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use detprep_core::{BBox, Size};
 
-use super::formats::reading::{Entry, Label, Notation, Recorded};
+use super::formats::entry::{Entry, Label, Notation, Recorded};
 use super::numbering::Numbering;
 use super::outline::around_turned;
-use super::roidb::{Object, Record};
+use super::roidb::{Object, Origin, Record};
 use crate::fault::{Fault, FaultKind, Problem, quoted};
-use crate::file::limits;
 use crate::image::{Header, Mask, Orientation};
+use crate::store::limits;
 pub use detail::Rules;
 
 /// A fraction above this is no slip past the edge, but a count of pixels.
 const LARGEST_FRACTION: f64 = 2.0;
 
 /// What became of an entry.
-pub struct Verdict {
+pub struct Validated {
     /// There is one wherever the image's header could be read, even if its labels have faults.
     pub record: Option<Record>,
     pub faults: Vec<Fault>,
     pub mended: Vec<Fault>,
 }
 
-pub fn validate(mut entry: Entry, numbering: &Numbering, rules: Rules) -> Verdict {
-    let header = |path| entry.header.map_or_else(|| Header::of_blob(&entry.blob, path), Ok);
+pub fn validate(
+    mut entry: Entry,
+    origin: Origin,
+    numbering: &Numbering,
+    rules: Rules,
+) -> Validated {
+    let header = |path| entry.header.map_or_else(|| Header::read(&entry.blob, path), Ok);
     let header = entry.image.as_deref().map(header).transpose();
-    let has_extra_bits = matches!(header, Ok(Some(Header { has_extra_bits: true, .. })));
+    let of_file = header.iter().flatten().next();
+    let (has_extra_bits, file_bytes) =
+        of_file.map_or((false, 0), |own| (own.has_extra_bits, own.file_bytes));
     let frame =
         header.and_then(|header| header.map(|header| frame(&mut entry, header)).transpose());
     let frame = frame.unwrap_or_else(|fault| {
@@ -71,10 +79,11 @@ pub fn validate(mut entry: Entry, numbering: &Numbering, rules: Rules) -> Verdic
 
     let record = entry.image.zip(frame).map(|(path, frame)| {
         let mask = match entry.recorded {
-            Recorded::InMask(coding) => Some(Mask {
+            Recorded::InMask(mask) => Some(Mask {
                 path: entry.annotation.to_path_buf(),
+                blob: mask.0,
                 orientation: frame.orientation,
-                coding,
+                coding: mask.1,
             }),
             _ => None,
         };
@@ -84,18 +93,19 @@ pub fn validate(mut entry: Entry, numbering: &Numbering, rules: Rules) -> Verdic
             id: entry.id,
             size: frame.upright(),
             objects,
-            details,
+            details: if details.is_empty() { Arc::default() } else { details.into() },
             mask,
             has_extra_bits,
+            file_bytes,
+            origin,
         }
     });
-    Verdict { record, faults: entry.faults, mended: entry.mended }
+    Validated { record, faults: entry.faults, mended: entry.mended }
 }
 
 /// The pixels that the labels were drawn on, and what turns those into the upright image.
 fn frame(entry: &mut Entry, image: Header) -> Result<Header, Fault> {
-    let upright =
-        |stored| Header { stored, orientation: Orientation::UPRIGHT, has_extra_bits: false };
+    let upright = Header::upright_of;
     let size = image.upright();
     let drawn_on = match entry.recorded {
         Recorded::Never => upright(size),
@@ -105,7 +115,7 @@ fn frame(entry: &mut Entry, image: Header) -> Result<Header, Fault> {
             upright(size)
         }
         Recorded::Size(recorded) => upright(recorded),
-        Recorded::InMask(_) => Header::read(&entry.annotation)?,
+        Recorded::InMask(ref mask) => Header::read(&mask.0, &entry.annotation)?,
     };
     if drawn_on.upright() == size {
         return Ok(drawn_on);
@@ -130,9 +140,10 @@ fn frame(entry: &mut Entry, image: Header) -> Result<Header, Fault> {
 fn class_of_sound(label: &Label, numbering: &Numbering) -> Result<u32, Problem> {
     let values @ [first_x, first_y, second_x, second_y] = label.values;
     let is_reversed = match label.notation {
-        Notation::PixelCorners | Notation::Corners | Notation::CornerFractions => {
-            second_x < first_x || second_y < first_y
-        }
+        Notation::PixelCorners
+        | Notation::InclusiveCorners
+        | Notation::Corners
+        | Notation::CornerFractions => second_x < first_x || second_y < first_y,
         Notation::CornerAndSize | Notation::CentreFractions => second_x < 0.0 || second_y < 0.0,
     };
     if is_reversed {
@@ -183,6 +194,7 @@ fn place(label: &Label, is_kept: bool, frame: Header) -> (Option<BBox>, Option<P
 fn corners(label: &Label, size: Size) -> [f64; 4] {
     match (label.notation, label.values) {
         (Notation::PixelCorners, [x1, y1, x2, y2]) => [x1 - 1.0, y1 - 1.0, x2, y2],
+        (Notation::InclusiveCorners, [x1, y1, x2, y2]) => [x1, y1, x2 + 1.0, y2 + 1.0],
         (Notation::Corners, corners) => corners,
         (Notation::CornerFractions, corners) => std::array::from_fn(|side| {
             corners[side] * f64::from([size.width, size.height][side % 2])
@@ -201,7 +213,8 @@ pub fn refuse_fractions<'a>(entries: impl Iterator<Item = &'a Entry> + Clone) ->
     let labels =
         || entries.clone().flat_map(|entry| entry.labels.iter().map(move |label| (entry, label)));
     let is_small = |label: &Label| {
-        !label.notation.is_in_fractions() && label.values.iter().all(|value| *value <= 1.001)
+        !label.notation.is_in_fractions()
+            && label.values.iter().all(|value| *value <= LARGEST_FRACTION)
     };
     let has_fraction =
         |(_, label): &(_, &Label)| label.values.iter().any(|value| value.fract() != 0.0);

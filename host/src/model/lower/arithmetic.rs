@@ -3,14 +3,17 @@
 use detprep_engine::format::{Add, Kind, Multiply, Sum, saturate};
 
 use super::factor::rescale;
-use super::{Lowering, Site, signed};
-use crate::model::program::{Layer, Source, Value, rows_of, words};
+use super::{Lowering, OperatorContext, signed};
+use crate::model::program::{Layer, Producer, Value, rows_of, words};
 use crate::model::{Refusal, require};
 
 /// How much finer than its inputs a sum is.
 const SUM_BITS: u32 = 20;
 
-pub(super) fn quantise(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn quantise(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     let (input, to) = (lowering.moved(site)?, signed(&site.output)?);
     site.expect_shape(&input.shape)?;
     let from = input.quantisation;
@@ -24,7 +27,10 @@ pub(super) fn quantise(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<u
     })
 }
 
-pub(super) fn logistic(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn logistic(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     let (input, to) = (lowering.operand(site, 0)?, site.quantisation()?);
     site.expect_shape(&input.shape)?;
     lowering.map(input.node, &input.shape, |value| {
@@ -34,15 +40,25 @@ pub(super) fn logistic(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<u
     })
 }
 
-pub(super) fn relu(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn relu(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     rectify(lowering, site, f32::INFINITY)
 }
 
-pub(super) fn relu6(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn relu6(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     rectify(lowering, site, 6.0)
 }
 
-fn rectify(lowering: &mut Lowering<'_>, site: &Site<'_>, top: f32) -> Result<usize, Refusal> {
+fn rectify(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+    top: f32,
+) -> Result<usize, Refusal> {
     let (Value { node, shape, quantisation: from }, to) =
         (lowering.operand(site, 0)?, site.quantisation()?);
     site.expect_shape(&shape)?;
@@ -52,15 +68,25 @@ fn rectify(lowering: &mut Lowering<'_>, site: &Site<'_>, top: f32) -> Result<usi
     lowering.clamp(site, node, [0.0, top])
 }
 
-pub(super) fn add(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn add(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     sum(lowering, site, 1)
 }
 
-pub(super) fn subtract(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn subtract(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     sum(lowering, site, -1)
 }
 
-fn sum(lowering: &mut Lowering<'_>, site: &Site<'_>, sign: i32) -> Result<usize, Refusal> {
+fn sum(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+    sign: i32,
+) -> Result<usize, Refusal> {
     let mut terms = [(lowering.operand(site, 0)?, 1), (lowering.operand(site, 1)?, sign)];
     terms.sort_by(|a, b| a.0.quantisation.scale.total_cmp(&b.0.quantisation.scale));
     let ([(fine, fine_sign), (coarse, coarse_sign)], to) = (terms, site.quantisation()?);
@@ -99,7 +125,10 @@ fn shortcut(add: &Add, slope: f64) -> Option<Sum> {
     (i8::MIN..=i8::MAX).all(agrees).then_some(sum)
 }
 
-pub(super) fn multiply(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn multiply(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     let (inputs, to) =
         ([lowering.operand(site, 0)?, lowering.operand(site, 1)?], site.quantisation()?);
     let [a, b] = inputs.each_ref().map(|input| input.quantisation);
@@ -113,7 +142,7 @@ pub(super) fn multiply(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<u
 
 fn combine(
     lowering: &mut Lowering<'_>,
-    site: &Site<'_>,
+    site: &OperatorContext<'_>,
     [a, b]: [Value; 2],
     (kind, details): (Kind, Vec<u32>),
     operation: impl Fn(i8, i8) -> i8,
@@ -130,7 +159,7 @@ fn combine(
     )?;
 
     let scalar = |value: &Value| match &lowering.nodes[value.node].source {
-        Source::Constant(bytes) if bytes.len() == 1 => Some(bytes[0] as i8),
+        Producer::Constant(bytes) if bytes.len() == 1 => Some(bytes[0] as i8),
         _ => None,
     };
     let ((root, first), (other_root, second)) = (lowering.root(a.node), lowering.root(b.node));

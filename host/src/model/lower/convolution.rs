@@ -7,7 +7,7 @@ use detprep_engine::format::{
 
 use super::factor::rescale;
 use super::window::Placed;
-use super::{Lowering, Site};
+use super::{Lowering, OperatorContext};
 use crate::model::program::{Layer, Value, Words};
 use crate::model::{Refusal, require};
 
@@ -27,7 +27,7 @@ struct Filter {
 /// The filters of an operator whose weights have the output's channels on their first or last `axis`.
 fn filters(
     lowering: &mut Lowering<'_>,
-    site: &Site<'_>,
+    site: &OperatorContext<'_>,
     input: &Value,
     axis: usize,
 ) -> Result<Vec<Filter>, Refusal> {
@@ -71,11 +71,14 @@ fn gains(
 }
 
 /// The shape of a convolution's weights.
-fn kernel(site: &Site<'_>) -> Result<[usize; 4], Refusal> {
+fn kernel(site: &OperatorContext<'_>) -> Result<[usize; 4], Refusal> {
     site.tensor(1)?.shape.try_into().map_err(|shape| format!("its weights are {shape:?}"))
 }
 
-pub(super) fn full(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn full(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     let (input, [_, height, width, inputs]) = (lowering.operand(site, 0)?, kernel(site)?);
     require(
         input.shape.last() == Some(&inputs),
@@ -91,7 +94,10 @@ pub(super) fn full(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize
     lowering.activate(site, 3, node)
 }
 
-pub(super) fn depthwise(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn depthwise(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     let (mut input, [ones, height, width, channels]) = (lowering.operand(site, 0)?, kernel(site)?);
     let inputs = input.shape.last().copied().unwrap_or(1);
     require(ones == 1 && channels.is_multiple_of(inputs), "its weights are for another input")?;
@@ -117,7 +123,11 @@ pub(super) fn depthwise(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<
     lowering.activate(site, 4, node)
 }
 
-fn pack_full(site: &Site<'_>, placed: Placed, mut filters: Vec<Filter>) -> Result<Layer, Refusal> {
+fn pack_full(
+    site: &OperatorContext<'_>,
+    placed: Placed,
+    mut filters: Vec<Filter>,
+) -> Result<Layer, Refusal> {
     let (gains, exceptions) = gains(&mut filters, |_| false);
     let mut packed = Vec::new();
     for (filter, gain) in filters.iter().zip(gains) {
@@ -145,7 +155,7 @@ fn pack_full(site: &Site<'_>, placed: Placed, mut filters: Vec<Filter>) -> Resul
 }
 
 fn pack_depthwise(
-    site: &Site<'_>,
+    site: &OperatorContext<'_>,
     placed: Placed,
     mut filters: Vec<Filter>,
 ) -> Result<Layer, Refusal> {
@@ -190,7 +200,10 @@ fn pack_depthwise(
     Ok(placed.layer(Kind::Depthwise, words.finish(depthwise), scratch_bytes))
 }
 
-pub(super) fn dense(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn dense(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     let (input, shape) = (lowering.operand(site, 0)?, site.tensor(1)?.shape);
     let &[channels, depth] = &shape[..] else { return Err(format!("its weights are {shape:?}")) };
     let fits =

@@ -18,7 +18,7 @@ use std::collections::{BTreeSet, HashMap};
 use detprep_engine::format::{Kind, Table};
 
 use super::flatbuffer::damaged;
-use super::program::{Layer, Node, Program, Reads, Source, Value, rows_of, words};
+use super::program::{Layer, Node, Producer, Program, Reads, Value, rows_of, words};
 use super::tflite::{Graph, Operator, Tensor};
 use super::{Quantisation, Refusal, require};
 use crate::limits::{COMPILED_BYTES, MODEL_ROWS};
@@ -26,7 +26,7 @@ use crate::limits::{COMPILED_BYTES, MODEL_ROWS};
 pub(super) use entry::Entry;
 
 /// Makes the node that holds one output of an operator.
-type Lower = fn(&mut Lowering<'_>, &Site<'_>) -> Result<usize, Refusal>;
+type Lower = fn(&mut Lowering<'_>, &OperatorContext<'_>) -> Result<usize, Refusal>;
 
 /// Every operator. A new one takes a line here.
 const OPERATORS: &[(&str, Lower)] = &[
@@ -76,7 +76,7 @@ pub(super) fn lower(
 
     let mut lowering = Lowering::new(graph);
     let (rest, input) = (&operators[entry.operators..], entry.value(graph)?);
-    lowering.push(&input.shape, Source::Input)?;
+    lowering.push(&input.shape, Producer::Input)?;
     lowering.values.insert(entry.tensor, input.clone());
     for (number, operator) in (entry.operators..).zip(rest) {
         let lower = find(operator).expect("the names were checked").1;
@@ -91,7 +91,7 @@ pub(super) fn lower(
         .collect::<Result<_, _>>()?;
     require(!outputs.is_empty(), "it has no output")?;
     let is_made =
-        |output: &Value| !matches!(lowering.nodes[output.node].source, Source::Constant(_));
+        |output: &Value| !matches!(lowering.nodes[output.node].source, Producer::Constant(_));
     require(outputs.iter().all(is_made), "an output is a constant")?;
     Ok(Program { nodes: lowering.nodes, input, outputs })
 }
@@ -110,7 +110,7 @@ struct Lowering<'a> {
 }
 
 /// An operator, and the output that is being made.
-struct Site<'a> {
+struct OperatorContext<'a> {
     graph: &'a Graph<'a>,
     operator: &'a Operator<'a>,
     output: Tensor<'a>,
@@ -118,7 +118,7 @@ struct Site<'a> {
     place: usize,
 }
 
-impl<'a> Site<'a> {
+impl<'a> OperatorContext<'a> {
     fn index(&self, input: usize) -> Result<usize, Refusal> {
         self.operator.inputs.get(input).copied().flatten().ok_or_else(damaged)
     }
@@ -171,8 +171,12 @@ impl<'a> Lowering<'a> {
 
     fn operator(&mut self, operator: &Operator<'_>, lower: Lower) -> Result<(), Refusal> {
         for (place, &index) in operator.outputs.iter().enumerate() {
-            let site =
-                Site { graph: self.graph, operator, output: self.graph.tensor(index)?, place };
+            let site = OperatorContext {
+                graph: self.graph,
+                operator,
+                output: self.graph.tensor(index)?,
+                place,
+            };
             // Its rows are listed before its node counts them.
             require(rows_of(&site.output.shape) <= MODEL_ROWS, too_many_rows())?;
             let node = lower(self, &site)?;
@@ -197,8 +201,8 @@ impl<'a> Lowering<'a> {
                 !tensor.data.is_empty(),
                 format!("nothing makes {} before it is used", tensor.name),
             )?;
-            let node =
-                self.push(&[tensor.len()], Source::Constant(tensor.constant("int8", 1)?.to_vec()))?;
+            let node = self
+                .push(&[tensor.len()], Producer::Constant(tensor.constant("int8", 1)?.to_vec()))?;
             self.values.insert(
                 index,
                 Value { node, quantisation: tensor.quantisation()?, shape: tensor.shape },
@@ -208,13 +212,13 @@ impl<'a> Lowering<'a> {
     }
 
     /// An input that is computed with.
-    fn operand(&mut self, site: &Site<'_>, input: usize) -> Result<Value, Refusal> {
+    fn operand(&mut self, site: &OperatorContext<'_>, input: usize) -> Result<Value, Refusal> {
         site.tensor(input)?.expect("int8")?;
         self.value(site.index(input)?)
     }
 
     /// The input of an operator that only moves or converts values, which may be of any type.
-    fn moved(&mut self, site: &Site<'_>) -> Result<Value, Refusal> {
+    fn moved(&mut self, site: &OperatorContext<'_>) -> Result<Value, Refusal> {
         // SPLIT alone has its axis first.
         self.value(site.index(usize::from(site.operator.name == "SPLIT"))?)
     }
@@ -230,12 +234,12 @@ impl<'a> Lowering<'a> {
         )
     }
 
-    fn push(&mut self, shape: &[usize], source: Source) -> Result<usize, Refusal> {
+    fn push(&mut self, shape: &[usize], source: Producer) -> Result<usize, Refusal> {
         let rows = rows_of(shape);
         let bytes = match &source {
-            Source::Input => 0,
-            Source::Constant(bytes) => bytes.len(),
-            Source::Layer(layer) => {
+            Producer::Input => 0,
+            Producer::Constant(bytes) => bytes.len(),
+            Producer::Layer(layer) => {
                 4 * (layer.details.len()
                     + layer.inputs.iter().map(|reads| reads.offsets.len()).sum::<usize>())
             }
@@ -246,7 +250,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn layer(&mut self, shape: &[usize], layer: Layer) -> Result<usize, Refusal> {
-        self.push(shape, Source::Layer(layer))
+        self.push(shape, Producer::Layer(layer))
     }
 
     /// `node` as a function of a node that is no table.
@@ -275,7 +279,12 @@ impl<'a> Lowering<'a> {
     /// `node` with the operator's fused activation, which is in the option `field`.
     ///
     /// Saturating is nearly always all that it takes, since the scale was chosen for its range.
-    fn activate(&mut self, site: &Site<'_>, field: usize, node: usize) -> Result<usize, Refusal> {
+    fn activate(
+        &mut self,
+        site: &OperatorContext<'_>,
+        field: usize,
+        node: usize,
+    ) -> Result<usize, Refusal> {
         let range = match site.option(field, 0_i8)? {
             0 => return Ok(node),
             1 => [0.0, f32::INFINITY],
@@ -286,7 +295,12 @@ impl<'a> Lowering<'a> {
         self.clamp(site, node, range)
     }
 
-    fn clamp(&mut self, site: &Site<'_>, node: usize, range: [f32; 2]) -> Result<usize, Refusal> {
+    fn clamp(
+        &mut self,
+        site: &OperatorContext<'_>,
+        node: usize,
+        range: [f32; 2],
+    ) -> Result<usize, Refusal> {
         let quantisation = site.quantisation()?;
         let [low, high] = range.map(|end| quantisation.quantise(end));
         self.map(node, &site.output.shape, |value| value.clamp(low, high))

@@ -2,7 +2,7 @@
 
 use super::assemble::{self, Grid, Share, View};
 use super::window::Padded;
-use super::{Lowering, Site, signed};
+use super::{Lowering, OperatorContext, signed};
 use crate::model::program::Value;
 use crate::model::{Refusal, require};
 
@@ -13,11 +13,17 @@ pub(super) fn axis(axis: i64, shape: &[usize]) -> Result<usize, Refusal> {
     Ok(axis.rem_euclid(rank) as usize)
 }
 
-pub(super) fn reshape(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn reshape(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     Ok(lowering.moved(site)?.node)
 }
 
-pub(super) fn transpose(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn transpose(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     let input = lowering.moved(site)?;
     let order = site.tensor(1)?.integers(input.shape.len())?;
     let order =
@@ -33,7 +39,10 @@ pub(super) fn transpose(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<
     lowering.assemble(&site.output.shape, &[View { strides, lengths, ..whole }], None)
 }
 
-pub(super) fn concatenate(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn concatenate(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     let first = lowering.moved(site)?;
     let along = axis(site.option(0, 0_i32)?.into(), &first.shape)?;
     require(site.option(1, 0_i8)? == 0, "it has a fused activation")?;
@@ -55,7 +64,10 @@ pub(super) fn concatenate(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Resul
     lowering.assemble(&shape, &views, None)
 }
 
-pub(super) fn pad(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn pad(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     let (image, zero) = (lowering.moved(site)?, signed(&site.output));
     let zero = zero.unwrap_or(image.quantisation).zero_point as i8;
     let fill = match site.index(2) {
@@ -97,7 +109,7 @@ struct Cut {
 
 fn cut(
     lowering: &mut Lowering<'_>,
-    site: &Site<'_>,
+    site: &OperatorContext<'_>,
     input: &Value,
     cuts: impl Iterator<Item = Cut>,
 ) -> Result<usize, Refusal> {
@@ -121,7 +133,10 @@ fn cut(
     lowering.assemble(&view.lengths.clone(), &[view], None)
 }
 
-pub(super) fn slice(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn slice(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     let input = lowering.moved(site)?;
     let list = |index| site.tensor(index)?.integers(input.shape.len());
     let (starts, counts) = (list(1)?, list(2)?);
@@ -134,7 +149,10 @@ pub(super) fn slice(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usiz
     cut(lowering, site, &input, cuts)
 }
 
-pub(super) fn split(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn split(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     let input = lowering.moved(site)?;
     let along = axis(site.tensor(0)?.integers(1)?[0], &input.shape)?;
     let cuts = input.shape.iter().enumerate().map(|(axis, &length)| {
@@ -150,7 +168,7 @@ pub(super) fn split(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usiz
 
 pub(super) fn strided_slice(
     lowering: &mut Lowering<'_>,
-    site: &Site<'_>,
+    site: &OperatorContext<'_>,
 ) -> Result<usize, Refusal> {
     let input = lowering.moved(site)?;
     let mask = |field| site.option(field, 0_u32);
@@ -178,7 +196,10 @@ pub(super) fn strided_slice(
     cut(lowering, site, &input, cuts)
 }
 
-pub(super) fn resize(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn resize(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     let (input, shape) = (lowering.moved(site)?, &site.output.shape);
     let (&[1, height, width, channels], &[_, rows, columns, _]) = (&input.shape[..], &shape[..])
     else {

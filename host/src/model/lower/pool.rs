@@ -4,7 +4,7 @@ use detprep_engine::format::{Kind, Mean, Rescale, Window};
 
 use super::factor::rescale;
 use super::window::Padded;
-use super::{Lowering, Site};
+use super::{Lowering, OperatorContext};
 use crate::model::program::{Layer, words};
 use crate::model::{Refusal, require};
 
@@ -13,7 +13,7 @@ const MAX_COUNT: usize = 1 << 22;
 
 fn pool(
     lowering: &mut Lowering<'_>,
-    site: &Site<'_>,
+    site: &OperatorContext<'_>,
     kind: Kind,
     scratch_bytes: fn(&Window) -> usize,
 ) -> Result<usize, Refusal> {
@@ -32,16 +32,25 @@ fn sums_bytes(window: &Window) -> usize {
     (window.channels as usize + 1) * size_of::<i32>()
 }
 
-pub(super) fn max(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn max(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     pool(lowering, site, Kind::Max, |window| (window.width * window.channels) as usize)
 }
 
-pub(super) fn average(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn average(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     pool(lowering, site, Kind::Average, sums_bytes)
 }
 
 /// The axes before those of the mean become a row of windows, and those after it the channels.
-pub(super) fn mean(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn mean(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     let (input, to, axes) = (lowering.operand(site, 0)?, site.quantisation()?, site.tensor(1)?);
     let axes = axes
         .integers(axes.len())?

@@ -3,7 +3,7 @@
 use detprep_engine::format::{Kind, Softmax, high_product, shift_rounded};
 
 use super::factor::rescale;
-use super::{Lowering, Site};
+use super::{Lowering, OperatorContext};
 use crate::model::program::{Layer, rows_of, words};
 use crate::model::{Refusal, require};
 
@@ -12,7 +12,10 @@ const FRACTION_BITS: i32 = 26;
 /// The longest axis whose exponentials have a sum that fits.
 const MAX_DEPTH: usize = 4095;
 
-pub(super) fn lower(lowering: &mut Lowering<'_>, site: &Site<'_>) -> Result<usize, Refusal> {
+pub(super) fn lower(
+    lowering: &mut Lowering<'_>,
+    site: &OperatorContext<'_>,
+) -> Result<usize, Refusal> {
     let (input, to) = (lowering.operand(site, 0)?, site.quantisation()?);
     site.expect_shape(&input.shape)?;
     let is_usual = to.zero_point == -128 && (to.scale * 256.0 - 1.0).abs() <= 0.001;

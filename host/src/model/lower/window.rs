@@ -2,7 +2,7 @@
 
 use detprep_engine::format::{Kind, Window};
 
-use super::{Lowering, Site};
+use super::{Lowering, OperatorContext};
 use crate::model::program::{Layer, Reads, Value};
 use crate::model::{Refusal, require};
 
@@ -33,7 +33,7 @@ impl Padded {
     }
 }
 
-impl Site<'_> {
+impl OperatorContext<'_> {
     /// The options across and down from `field` on, as down and across.
     pub(super) fn pair(&self, field: usize, default: i32) -> Result<[usize; 2], Refusal> {
         let pair = [self.option(field + 1, default)?, self.option(field, default)?];
@@ -59,7 +59,7 @@ impl Lowering<'_> {
     /// Places the kernel of an operator whose first options are its padding and strides.
     pub(super) fn place(
         &mut self,
-        site: &Site<'_>,
+        site: &OperatorContext<'_>,
         input: &Padded,
         size: [usize; 2],
         dilation: [usize; 2],

@@ -9,22 +9,13 @@ use super::details;
 use super::gather::Gatherer;
 use crate::dataset::classes::Category;
 use crate::dataset::detail::{Need, Skeleton, Wanted};
-use crate::dataset::formats::reading::{Entry, Label, Notation, Stated, keypoints};
+use crate::dataset::formats::Document;
+use crate::dataset::formats::entry::{Label, Notation, RawDetail, keypoints};
 use crate::dataset::outline::Outline;
 use crate::dataset::syntax::json::{Json, fields, items, numbers, parser};
 use crate::dataset::syntax::scalar::Scalar;
 use crate::fault::{Fault, FaultKind, Location, Problem, quoted};
-use crate::file::limits;
-
-pub struct Document {
-    /// What the labels' `category` counts in.
-    pub categories: Vec<Category>,
-    /// With each image's name, but not yet its file.
-    pub entries: Vec<Entry>,
-    pub mended: Vec<Fault>,
-    /// Those of the categories that have keypoints.
-    pub skeletons: Vec<Skeleton>,
-}
+use crate::store::{File, limits};
 
 #[derive(Default)]
 pub struct Image {
@@ -44,7 +35,7 @@ pub struct Annotation {
     bbox: ([Scalar; 4], usize),
     /// The box around its outline, if it has no other.
     around_outline: Option<[f64; 4]>,
-    stated: Option<Box<Stated>>,
+    stated: Option<Box<RawDetail>>,
     difficult: Scalar,
     iscrowd: Scalar,
     ignore: Scalar,
@@ -57,42 +48,41 @@ pub struct Annotation {
     has_runs: bool,
 }
 
-impl Document {
-    /// Without `needs_annotations`, the file may be a mere list of images.
-    pub fn read(file: &Path, needs_annotations: bool, wanted: Wanted) -> Result<Self, Fault> {
-        let mut gatherer = Gatherer::new(file);
-        let (mut categories, mut skeletons, mut missing) = (Vec::new(), Vec::new(), vec!["images"]);
-        missing.extend(needs_annotations.then_some("annotations"));
-        Json::open(file, limits::JSON_BYTES)?.object(|key, json| {
-            missing.retain(|missing| *missing != key);
-            match key {
-                "images" => json.list(Image::read, |image| gatherer.add_image(image)),
-                "annotations" => json.list(
-                    |json| Annotation::read(json, wanted),
-                    |one| gatherer.add_annotation(one),
-                ),
-                "categories" => {
-                    json.list(read_category, |(category, skeleton)| {
-                        categories.push(named(file, category)?);
-                        let counts = |skeleton: &Result<_, _>| {
-                            skeleton.is_ok() || wanted.keypoints == Need::Required
-                        };
-                        let skeleton = skeleton.filter(counts).transpose();
-                        skeletons.extend(skeleton.map_err(|message| {
-                            Fault::new(FaultKind::BadKeypoints, file, message)
-                        })?);
-                        Ok(())
-                    })
-                }
-                _ => json.skip(),
+pub fn read(source: &File, wanted: Wanted) -> Result<Document, Fault> {
+    let file = &*source.path;
+    // Any other file may be a mere list of images.
+    let needs_annotations =
+        file.file_stem().is_some_and(|stem| stem.to_string_lossy().contains("instances"));
+    let mut gatherer = Gatherer::new(file);
+    let (mut categories, mut skeletons, mut missing) = (Vec::new(), Vec::new(), vec!["images"]);
+    missing.extend(needs_annotations.then_some("annotations"));
+    Json::open(source, limits::JSON_BYTES)?.object(|key, json| {
+        missing.retain(|missing| *missing != key);
+        match key {
+            "images" => json.list(Image::read, |image| gatherer.add_image(image)),
+            "annotations" => {
+                json.list(|json| Annotation::read(json, wanted), |one| gatherer.add_annotation(one))
             }
-        })?;
-        if let Some(key) = missing.first() {
-            let message = format!("it is not COCO: it has no \"{key}\"");
-            return Err(Fault::new(FaultKind::Malformed, file, message));
+            "categories" => json.list(read_category, |(category, skeleton)| {
+                categories.push(named(file, category)?);
+                let counts = |skeleton: &Result<_, _>| {
+                    skeleton.is_ok() || wanted.keypoints == Need::Required
+                };
+                let skeleton = skeleton.filter(counts).transpose();
+                skeletons.extend(
+                    skeleton
+                        .map_err(|message| Fault::new(FaultKind::BadKeypoints, file, message))?,
+                );
+                Ok(())
+            }),
+            _ => json.skip(),
         }
-        Ok(Self { skeletons, ..gatherer.finish(distinct(file, categories)?)? })
+    })?;
+    if let Some(key) = missing.first() {
+        let message = format!("it is not COCO: it has no \"{key}\"");
+        return Err(Fault::new(FaultKind::Malformed, file, message));
     }
+    Ok(Document { skeletons, ..gatherer.finish(distinct(file, categories)?)? })
 }
 
 /// A category's id and name, and its skeleton if it has keypoints.
@@ -160,7 +150,7 @@ impl Image {
 impl Annotation {
     fn read(json: &mut Jiter, wanted: Wanted) -> JiterResult<Self> {
         let (mut this, mut segmentation) = (Self::default(), &b"null"[..]);
-        let (mut stated, mut area) = (Stated::default(), Scalar::Null);
+        let (mut stated, mut area) = (RawDetail::default(), Scalar::Null);
         fields(json, |key, json| {
             this.has_runs |= key == b"segmentation" && json.peek()? == Peek::Object;
             let field = match key {
@@ -218,7 +208,7 @@ impl Annotation {
             let bounds = outline.filter(is_sound).and_then(Outline::bounds);
             this.around_outline = bounds.map(|[x1, y1, x2, y2]| [x1, y1, x2 - x1, y2 - y1]);
         }
-        this.stated = wanted.any().then(|| Box::new(Stated { area: area.number(), ..stated }));
+        this.stated = wanted.any().then(|| Box::new(RawDetail { area: area.number(), ..stated }));
         Ok(this)
     }
 

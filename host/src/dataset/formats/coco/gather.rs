@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::document::{Annotation, Document, Image};
+use super::document::{Annotation, Image};
 use crate::dataset::classes::Category;
-use crate::dataset::formats::reading::{Entry, Label, Recorded};
-use crate::dataset::formats::what_is_read;
+use crate::dataset::formats::entry::{Entry, Label, Recorded};
+use crate::dataset::formats::{Document, WHAT_IS_READ};
 use crate::fault::{Fault, FaultKind, Location, SourceId};
-use crate::file::limits;
+use crate::store::limits;
 
 /// How many labels are dealt out to their images at a time.
 const PENDING: usize = 1024;
@@ -140,7 +140,7 @@ impl Gatherer {
         if self.objects > 0 || self.annotations_read == 0 {
             return Ok(());
         }
-        let message = format!("no annotation has a bbox or a polygon. {}", what_is_read());
+        let message = format!("no annotation has a bbox or a polygon. {WHAT_IS_READ}");
         Err(Fault::new(FaultKind::UnknownFormat, &self.file, message))
     }
 
@@ -218,6 +218,6 @@ impl Gatherer {
                 Fault::new(FaultKind::UnusedLabels, &self.file, message()).at(location)
             }));
         }
-        Ok(Document { categories, entries, mended, skeletons: Vec::new() })
+        Ok(Document { categories, entries, mended, ..Document::default() })
     }
 }

@@ -1,6 +1,6 @@
 //! Which column of a table is which.
 
-use crate::dataset::formats::reading::Notation;
+use crate::dataset::formats::entry::Notation;
 use crate::dataset::syntax::table::Row;
 use crate::fault::quoted;
 
@@ -18,12 +18,17 @@ const IMAGE: &[&str] = &[
 ];
 const CLASS: &[&str] =
     &["class", "classname", "label", "labelname", "category", "categoryname", "name"];
-const CORNERS: [[&str; 4]; 2] = [["xmin", "ymin", "xmax", "ymax"], ["x1", "y1", "x2", "y2"]];
+const CORNERS: [&[&str]; 3] = [
+    &["xmin", "ymin", "xmax", "ymax"],
+    &["x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4"],
+    &["x1", "y1", "x2", "y2"],
+];
 
 pub struct Columns {
     pub image: usize,
     pub class: usize,
-    pub corners: [usize; 4],
+    /// The x and y of two opposite corners, or of all four.
+    pub corners: Vec<usize>,
     pub notation: Notation,
     pub width: Option<usize>,
     pub height: Option<usize>,
@@ -71,7 +76,7 @@ impl Columns {
         Some(Ok(Self {
             image,
             class,
-            corners: [0, 1, 2, 3].map(|side| corners[side]),
+            corners,
             notation,
             width: find(&["imagewidth", "width"]),
             height: find(&["imageheight", "height"]),
@@ -92,11 +97,11 @@ impl Columns {
             && first.number(Some(0)).is_none()
             && first.cells.iter().skip(6).all(str::is_empty);
         let [width, height, crowd, difficult, split] = [None; 5];
-        let notation = Notation::Corners;
+        let notation = Notation::InclusiveCorners;
         (fits && (is_box || is_blank)).then_some(Self {
             image: 0,
             class: 5,
-            corners: [1, 2, 3, 4],
+            corners: vec![1, 2, 3, 4],
             notation,
             width,
             height,

@@ -1,173 +1,145 @@
 //! CSV: a row for each box, as TensorFlow, Roboflow, Open Images and keras-retinanet have it.
 
-mod classes;
 mod columns;
-
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::documents;
-use super::reading::{Entry, Label, Reading, Recorded};
-use super::{Format, Names, Request};
-use crate::dataset::roidb::Task;
+use super::entry::{Entry, Label, Recorded};
+use super::{Document, Names};
+use crate::dataset::outline::bounds;
 use crate::dataset::syntax::table::{self, Row};
 use crate::dataset::syntax::text;
-use crate::dataset::tree::{FileId, Name, Named, Site, around, has_extension, text_of};
 use crate::fault::{Fault, FaultKind, Location, Problem, quoted};
-use crate::file::limits;
+use crate::store::{File, limits};
 use columns::Columns;
 
-const FILES: &str = "CSV with a filename, a class and xmin, ymin, xmax and ymax";
-
-pub static FORMAT: Format = Format {
-    name: "csv",
-    files: FILES,
-    task: Task::Detection,
-    gives_way: true,
-    holds_image: |_| false,
-    find: |site| documents::find(site, "csv", |file| has_boxes(&site.files.path(file))),
-    reach: |file| Ok(has_extension(file, "csv").then(|| documents::reach(file))),
-    read,
-};
-
 /// The columns that the file's first rows show, if they show any.
-fn columns(file: &Path) -> Result<Option<Columns>, Fault> {
+fn columns(file: &File) -> Result<Option<Columns>, Fault> {
     let (mut found, mut rows) = (None, 0);
     table::read(file, |row| {
-        let columns = Columns::of(&row).transpose();
-        let columns = columns.map_err(|message| {
-            Fault::new(FaultKind::Malformed, file, message).at(Location::Line(row.line))
-        })?;
-        (found, rows) = (columns, rows + 1);
+        let fault =
+            |message| file.fault(FaultKind::Malformed, message).at(Location::Line(row.line));
+        (found, rows) = (Columns::of(&row).transpose().map_err(fault)?, rows + 1);
         Ok(found.is_none() && rows < table::FIRST_ROWS)
     })?;
     Ok(found)
 }
 
-/// A table that cannot be read counts if it speaks of corners, so that its fault is told.
-fn has_boxes(file: &Path) -> bool {
-    let has_corners = || {
-        ["xmin", "x_min", "x1"]
-            .iter()
-            .any(|name| text::head(file, 4096).to_lowercase().contains(name))
-    };
+/// Whether it is a table of boxes. One that cannot be read counts if it speaks of corners, so that
+/// its fault is told.
+pub fn has_boxes(file: &File) -> bool {
+    let has_corners =
+        || ["xmin", "x_min", "x1"].iter().any(|name| file.head(4096).to_lowercase().contains(name));
     columns(file).map_or_else(|_| has_corners(), |found| found.is_some())
 }
 
-fn read(site: &Site, found: &[FileId], request: Request) -> Result<Reading, Fault> {
-    let split_name = |stem: &str| {
-        let endings = ["_labels", "-labels", "_annotations", "-annotations", "-annotations-bbox"];
-        let own = endings
-            .iter()
-            .find_map(|ending| stem.strip_suffix(ending))
-            .filter(|own| !own.is_empty());
-        (own.unwrap_or(stem).into(), true)
+/// The file's images in the order of their first rows.
+pub(super) fn read(file: &File) -> Result<Document, Fault> {
+    let message = "it is not CSV with a filename, a class and xmin, ymin, xmax and ymax";
+    let columns = columns(file)?.ok_or_else(|| file.fault(FaultKind::UnknownFormat, message))?;
+    let (document, names, latest) = Default::default();
+    let mut table = Table {
+        file,
+        is_past_header: !columns.has_header,
+        columns,
+        document,
+        names,
+        latest,
+        faults: 0,
     };
-    let (mut names, mut parts) = (Names::default(), Vec::new());
-    for part in documents::parts(site, found, split_name) {
-        match entries(site.files.path(part.file).into(), &mut names) {
-            Ok(entries) => parts.extend(documents::by_subset(site, part, entries)),
-            Err(fault) => parts.push((part, Err(fault))),
-        }
+    table::read(file, |row| table.add(&row).map(|()| true))?;
+
+    let Table { document, names, columns, .. } = table;
+    // With no header, `file,3,10,20,50,60` has a class number at one end or the other.
+    let is_number = |label: &Label| text::number(&names.0[label.category as usize]);
+    let may_start_with_class = |label: &Label| {
+        let [class, x1, y1, x2] = label.values;
+        class.fract() == 0.0 && x1 < x2 && is_number(label).is_some_and(|y2| y1 < y2)
+    };
+    let mut labels = document.entries.iter().flat_map(|entry| &entry.labels).peekable();
+    if !columns.has_header && labels.peek().is_some() && labels.all(may_start_with_class) {
+        let message = "it has no header, and its class numbers may come before or after the corners: \
+                       add a first row such as filename,class,x1,y1,x2,y2";
+        return Err(file.fault(FaultKind::Malformed, message));
     }
-    // Nothing declares the classes, and a split that is opened by itself must number them as the others do.
-    for other in if let Named::File(file) = &site.named { other_splits(file) } else { Vec::new() } {
-        for (_, entry) in entries(other.into(), &mut names).unwrap_or_default() {
-            names.elsewhere.extend(entry.labels.iter().map(|label| label.category));
-        }
-    }
-    let mut reading =
-        names.declare(site, documents::unite(site, found, parts, request), request)?;
-    classes::declare(site, found, &mut reading)?;
-    Ok(reading)
+    Ok(Document { categories: names.categories(), ..document })
 }
 
-/// The tables beside that of a split, or in the folders beside its split's.
-fn other_splits(file: &Path) -> Vec<PathBuf> {
-    let has_role =
-        |path: &Path| Name::of(&text_of(path.file_stem().unwrap_or_default())).role.is_some();
-    let splits_in = |folder: &Path| {
-        let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        paths.filter(|path| has_role(path)).collect::<Vec<_>>()
-    };
-    let Ok(file) = std::path::absolute(file) else { return Vec::new() };
-    let mut others = match around(&file) {
-        folder if has_role(&file) => splits_in(&folder),
-        folder if has_role(&folder) => splits_in(&around(&folder))
-            .iter()
-            .map(|other| other.join(file.file_name().unwrap_or_default()))
-            .collect(),
-        _ => Vec::new(),
-    };
-    others.retain(|other| *other != file && has_extension(other, "csv"));
-    others
+/// A table while it is read.
+struct Table<'a> {
+    file: &'a File<'a>,
+    columns: Columns,
+    is_past_header: bool,
+    document: Document,
+    names: Names,
+    /// The entries of each image's name, one for each subset, with the latest last.
+    latest: HashMap<Box<str>, Vec<usize>>,
+    faults: usize,
 }
 
-/// The file's images in the order of their first rows, each with its split if the rows give one.
-fn entries(file: Arc<Path>, names: &mut Names) -> Result<Vec<(String, Entry)>, Fault> {
-    let unknown = || Fault::new(FaultKind::UnknownFormat, &file, format!("it is not {FILES}"));
-    let mut columns = columns(&file)?.ok_or_else(unknown)?;
-    let (mut entries, mut faults) = (Vec::<(String, Entry)>::new(), 0);
-    let (mut positions, mut key) = (HashMap::<String, usize>::default(), String::new());
-    let mut is_past_header = !columns.has_header;
-    table::read(&file, |row| {
-        let fault = |(kind, message): Problem| {
-            Fault::new(kind, &file, message).at(Location::Line(row.line))
-        };
+impl Table<'_> {
+    fn add(&mut self, row: &Row) -> Result<(), Fault> {
+        let (file, line) = (self.file, Location::Line(row.line));
         // Files that were put one after another have a header each.
-        let header = row.number(Some(columns.corners[0])).is_none().then(|| Columns::of(&row));
+        let header = row.number(Some(self.columns.corners[0])).is_none().then(|| Columns::of(row));
         if let Some(header) = header.flatten().and_then(Result::ok).filter(|own| own.has_header) {
-            (columns, is_past_header) = (header, true);
-            return Ok(true);
-        } else if !is_past_header {
-            return Ok(true);
+            (self.columns, self.is_past_header) = (header, true);
+            return Ok(());
+        } else if !self.is_past_header {
+            return Ok(());
+        } else if row.text(Some(self.columns.image)).is_empty() {
+            return Err(file.fault(FaultKind::Malformed, "the row names no image").at(line));
         }
-
-        let (name, split) = (row.text(Some(columns.image)), row.text(columns.split));
-        if name.is_empty() {
-            return Err(fault((FaultKind::Malformed, "the row names no image".into())));
-        }
-        let has_size = columns.width.is_some() && columns.height.is_some();
-        let recorded = if has_size {
-            Recorded::new(row.number(columns.width), row.number(columns.height))
-        } else {
-            Recorded::Never
+        let recorded = match (self.columns.width, self.columns.height) {
+            (None, _) | (_, None) => Recorded::Never,
+            (width, height) => Recorded::new(row.number(width), row.number(height)),
         };
-        key.clear();
-        key.extend([split, "\0", name]);
-        let position = positions.get(&key).copied().unwrap_or_else(|| {
-            entries.push((
-                split.into(),
-                Entry {
-                    name: Some(name.into()),
-                    recorded: recorded.clone(),
-                    ..Entry::of(file.clone())
-                },
-            ));
-            *positions.entry(key.clone()).or_insert(entries.len() - 1)
-        });
-        let entry = &mut entries[position].1;
-        let differs =
-            (FaultKind::SizeMismatch, "an earlier row gives the image another width or height");
-        match if recorded == entry.recorded {
-            label(&row, &columns, names)
+        let position = self.position(row, &recorded);
+        let entry = &mut self.document.entries[position];
+        let label = if recorded == entry.recorded || recorded == Recorded::Missing {
+            label(row, &self.columns, &mut self.names)
         } else {
-            Err((differs.0, differs.1.into()))
-        } {
+            Err((
+                FaultKind::SizeMismatch,
+                "an earlier row gives the image another width or height".into(),
+            ))
+        };
+        match label {
             Ok(label) => entry.labels.extend(label),
-            Err((kind, message)) if faults == limits::FAULTS_OF_A_FILE => {
-                return Err(fault((kind, format!("{message}, and over {faults} other faults"))));
+            Err((kind, message)) if self.faults == limits::FAULTS_OF_A_FILE => {
+                return Err(file
+                    .fault(kind, format!("{message}, and over {} other faults", self.faults))
+                    .at(line));
             }
             Err((kind, message)) => {
-                faults += 1;
-                entry.faults.push(entry.fault(kind, message).at(Location::Line(row.line)));
+                self.faults += 1;
+                entry.faults.push(entry.fault(kind, message).at(line));
             }
         }
-        Ok(true)
-    })?;
-    Ok(entries)
+        Ok(())
+    }
+
+    /// The entry of the row's image. Merged cells are saved filled in only one of their rows, so a
+    /// blank subset is that of the image's other rows.
+    fn position(&mut self, row: &Row, recorded: &Recorded) -> usize {
+        let (name, subset) = (row.text(Some(self.columns.image)), row.text(self.columns.split));
+        let Document { entries, subsets, .. } = &mut self.document;
+        let fits = |at: &&usize| subset.is_empty() || [subset, ""].contains(&&*subsets[**at]);
+        if let Some(&at) = self.latest.get(name).and_then(|known| known.iter().rfind(fits)) {
+            if subsets[at].len() < subset.len() {
+                subsets[at] = subset.into();
+            }
+            return at;
+        }
+        self.latest.entry(name.into()).or_default().push(entries.len());
+        subsets.push(subset.into());
+        entries.push(Entry {
+            name: Some(name.into()),
+            recorded: recorded.clone(),
+            ..Entry::of(self.file.path.clone())
+        });
+        entries.len() - 1
+    }
 }
 
 /// The row's box. A row with no class and no corners says that the image has no objects.
@@ -187,8 +159,8 @@ fn label(row: &Row, columns: &Columns, names: &mut Names) -> Result<Option<Label
             Err((FaultKind::Malformed, "it has no class".into()))
         };
     }
-    let corner = |side: usize| {
-        let column = Some(columns.corners[side]);
+    let corner = |&column: &usize| {
+        let column = Some(column);
         row.number(column).ok_or_else(|| {
             (FaultKind::BadNumber, format!("{} is not a number", quoted(row.text(column))))
         })
@@ -199,10 +171,14 @@ fn label(row: &Row, columns: &Columns, names: &mut Names) -> Result<Option<Label
         cell => text::flag(cell)
             .ok_or_else(|| (FaultKind::Malformed, format!("{} is not 0 or 1", quoted(cell)))),
     };
-    let corners = [corner(0)?, corner(1)?, corner(2)?, corner(3)?];
+    let values = columns.corners.iter().map(corner).collect::<Result<Vec<_>, _>>()?;
+    let corners =
+        <[_; 4]>::try_from(&values[..]).ok().or(bounds(values.as_chunks().0)).unwrap_or_default();
     let is_doubtful = |column: &usize| row.may_be_thousands(*column);
-    let has_no_decimals =
-        (0..4).all(|side| corners[side].fract() == 0.0 || is_doubtful(&columns.corners[side]));
+    let has_no_decimals = values
+        .iter()
+        .zip(&columns.corners)
+        .all(|(value, column)| value.fract() == 0.0 || is_doubtful(column));
     if let Some(&column) =
         columns.corners.iter().find(|column| has_no_decimals && is_doubtful(column))
     {

@@ -2,20 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_saphyr::UserMessageFormatter;
 
+use crate::dataset::name::{Kind, Name};
 use crate::dataset::syntax::text;
-use crate::dataset::tree::{FileId, Kind, Name, Named, Site, has_extension};
 use crate::fault::{Fault, FaultKind};
-use crate::file::limits;
+use crate::store::{File, has_extension, limits};
 
 #[derive(Default)]
 pub struct Config {
-    pub file: PathBuf,
     /// The folder that the splits' paths start from.
     pub path: Option<String>,
     /// The name of each split, with its folders or lists of images.
@@ -38,48 +37,15 @@ pub fn is_config(file: &Path) -> bool {
     ["yaml", "yml", "data"].iter().any(|extension| has_extension(file, extension))
 }
 
-/// The files that describe a dataset and lie least deep.
-pub fn find(site: &Site) -> Vec<FileId> {
-    let files = &site.files;
-    // Other YAML files lie about, and their troubles are not ours.
-    let is_ours = |file| {
-        let (path, is_usual) = (files.path(file), matches!(&*files.stem(file), "data" | "dataset"));
-        let has_names = |text: String| text.lines().any(|line| line.starts_with("names"));
-        match Config::read(&path) {
-            Ok(config) => config.names.is_some() || is_usual && !config.splits.is_empty(),
-            Err(_) => is_usual || text::read_filled(&path).is_ok_and(has_names),
-        }
-    };
-    let is_candidate = |file| is_config(Path::new(&*files.name(file)));
-    let mut found: Vec<_> = site.side_files(|file| is_candidate(file) && is_ours(file)).collect();
-    let depth = |file: &FileId| files.ancestors(files.folder_of(*file)).count();
-    let least = found.iter().map(depth).min();
-    found.retain(|file| Some(depth(file)) == least);
-    found
-}
-
 impl Config {
-    /// The file that the user gave, or the one that was `found`, or a blank.
-    pub fn of(site: &Site, found: &[FileId]) -> Result<Self, Fault> {
-        match (&site.named, found) {
-            (Named::File(file), _) => Self::read(file),
-            (_, []) => Ok(Self::default()),
-            (_, [only]) => Self::read(&site.files.path(*only)),
-            (_, [first, second, ..]) => {
-                let other = site.files.path(*second);
-                let message =
-                    format!("{} describes a dataset too: give one of them", other.display());
-                Err(Fault::new(FaultKind::Layout, &site.files.path(*first), message))
-            }
-        }
-    }
-
-    pub fn read(file: &Path) -> Result<Self, Fault> {
+    pub fn read(file: &File) -> Result<Self, Fault> {
         let text = text::read_filled(file)?;
-        let config =
-            if has_extension(file, "data") { Ok(Self::darknet(&text)) } else { Self::yaml(&text) };
-        let config = config.map_err(|message| Fault::new(FaultKind::Malformed, file, message))?;
-        Ok(Self { file: file.into(), ..config })
+        let config = if has_extension(&file.path, "data") {
+            Ok(Self::darknet(&text))
+        } else {
+            Self::yaml(&text)
+        };
+        config.map_err(|message| file.fault(FaultKind::Malformed, message))
     }
 
     fn yaml(text: &str) -> Result<Self, String> {

@@ -4,12 +4,12 @@ use foldhash::HashSet;
 
 use super::polygons::{self, Doubt};
 use crate::dataset::detail::Wanted;
-use crate::dataset::formats::reading::{Entry, Label, Notation, Stated, keypoints};
-use crate::dataset::formats::what_is_read;
+use crate::dataset::formats::WHAT_IS_READ;
+use crate::dataset::formats::entry::{Entry, Label, Notation, RawDetail, keypoints};
 use crate::dataset::outline::{Outline, bounds};
 use crate::dataset::syntax::text;
 use crate::fault::{Fault, FaultKind, Location, Problem, quoted};
-use crate::file::{self, limits};
+use crate::store::{File, limits};
 
 #[derive(Clone, Copy)]
 pub struct Rules {
@@ -39,9 +39,9 @@ pub fn start_like_rows(head: &str) -> bool {
 }
 
 /// Fills `entry` from its label file.
-pub fn read(entry: &mut Entry, rules: Rules) -> Tally {
+pub fn read(file: &File, entry: &mut Entry, rules: Rules) -> Tally {
     let mut tally = Tally::default();
-    let text = file::read_text(&entry.annotation, limits::LABEL_BYTES).unwrap_or_else(|fault| {
+    let text = file.text(limits::LABEL_BYTES).unwrap_or_else(|fault| {
         entry.faults.push(fault);
         String::new()
     });
@@ -147,7 +147,7 @@ fn parse(
     let stated = rules.wanted.any().then(|| {
         let outline = is_polygon.then(|| Outline::of_polygons([&numbers[1..]]));
         let points = rules.keypoints.zip(numbers[5..].get(..of_keypoints));
-        Box::new(Stated {
+        Box::new(RawDetail {
             outline,
             keypoints: points.map(|([_, each], values)| keypoints(values, each)),
             area: None,
@@ -183,9 +183,8 @@ impl Tally {
                 others => format!(", nor are {others} other files like it"),
             };
             let message = format!(
-                "{} is not in a format that is read{others}. {}",
-                first.message,
-                what_is_read()
+                "{} is not in a format that is read{others}. {WHAT_IS_READ}",
+                first.message
             );
             return Err(Fault { message, ..first });
         }
