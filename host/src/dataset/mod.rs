@@ -10,7 +10,7 @@
 //! | `splits`, `select` | choose the images for training or evaluation, and keep the two apart |
 //! | `validate` | holds each annotation against its image |
 //! | `join`, `cut` | put datasets together, and take them apart |
-//! | `snapshot`, `stored` | read more labels from the same files, and pickle the records |
+//! | `snapshot`, `more_labels`, `stored` | read more labels from the same files, and pickle the records |
 //!
 //! [`Records`] come in from memory at `numbering`, and [`Roidb::to_coco`] goes back to a file.
 
@@ -22,6 +22,7 @@ mod generate;
 mod ids;
 mod join;
 mod layout;
+mod more_labels;
 mod name;
 mod numbering;
 mod open;

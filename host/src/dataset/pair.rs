@@ -18,7 +18,7 @@ use super::syntax::text::fold;
 use crate::store::{FileId, FolderId, Listing, Target};
 
 /// Of the namesakes that agree equally far with a claim, this many are compared.
-const MOST_RIVALS: usize = 256;
+const MOST_COMPARED: usize = 256;
 
 /// What a path of folders says beyond "images" and "labels". `images/train/day` and
 /// `train/labels/day` are one place.
@@ -117,12 +117,13 @@ pub enum Claimant {
 }
 
 /// What the claims of one folder of label files, or of one folder that a file writes, share.
-pub struct Origin<'a> {
+pub struct ClaimGroup<'a> {
     pub by: Claimant,
     /// The images to choose from.
     pub scope: &'a Scope,
     pub place: Place,
-    /// How many of the place's folders an image must not contradict.
+    /// How many of the place's folders an image must not contradict. For `day/a.jpg` it is 1, which
+    /// rules out `night/a.jpg`. For a path from another computer it is 0.
     pub firm_folders: usize,
     /// The split that the claims are for, as in a [`Place`]. Unlike that, it rules no image out.
     pub split: u8,
@@ -133,7 +134,7 @@ pub struct Origin<'a> {
 }
 
 pub struct Claim<'a> {
-    pub origin: usize,
+    pub group: usize,
     pub name: Cow<'a, str>,
     /// The extension that settles a choice between images of one stem.
     pub hint: &'a str,
@@ -154,13 +155,18 @@ pub enum Miss {
 }
 
 /// How well an image fits a claim. A later field only settles a tie.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Fit {
     is_declared: bool,
     agreement: Agreement,
-    closeness: usize,
-    /// Whether it is preferred, whether its stem is spelt alike, and whether its extension is.
-    spelling: [bool; 3],
+    /// Whether the claim names all of the image's folders.
+    is_all_named: bool,
+    is_among_photos: bool,
+    /// How many folders lie around both, or have the same names.
+    nearness: usize,
+    is_preferred: bool,
+    is_spelt_alike: bool,
+    has_extension: bool,
 }
 
 /// How much of two places agrees.
@@ -180,7 +186,7 @@ pub struct Pairing<'a> {
     /// By file: whether it is one of the dataset's photos.
     pub is_photo: &'a [bool],
     pub is_preferred: &'a (dyn Fn(FileId) -> bool + Sync),
-    pub origins: &'a [Origin<'a>],
+    pub groups: &'a [ClaimGroup<'a>],
 }
 
 impl Pairing<'_> {
@@ -192,7 +198,7 @@ impl Pairing<'_> {
         let photo_folders = for_photos.filter_map(|(_, place)| place.folders.first()).collect();
         let mut choices: Vec<_> =
             claims.par_iter().map(|claim| self.best(claim, &photo_folders)).collect();
-        self.refuse_stand_ins(claims, &mut choices);
+        self.refuse_loose_fits(claims, &mut choices);
         self.settle_disputes(claims, &choices)
     }
 
@@ -201,14 +207,14 @@ impl Pairing<'_> {
     }
 
     fn best(&self, claim: &Claim, photo_folders: &HashSet<&String>) -> Choice {
-        let (listing, origin) = (self.listing, &self.origins[claim.origin]);
+        let (listing, group) = (self.listing, &self.groups[claim.group]);
         let (stem, extension) = split_extension(&claim.name);
         let declared =
-            origin.declared.filter(|_| origin.by != Claimant::LabelFile && !extension.is_empty());
+            group.declared.filter(|_| group.by != Claimant::LabelFile && !extension.is_empty());
         if let Some(Target::File(image)) =
             declared.and_then(|folder| listing.descend(folder, &claim.name))
         {
-            let shared = origin
+            let shared = group
                 .place
                 .folders
                 .iter()
@@ -216,29 +222,32 @@ impl Pairing<'_> {
                 .take_while(|(a, b)| a == b);
             return Ok((
                 image,
-                Fit { spelling: [true; 3], ..self.fit(origin, image, shared.count()) },
+                Fit { is_spelt_alike: true, ..self.fit(group, image, shared.count()) },
             ));
         }
         // `a.jpg.txt` labels `a.jpg`, or else `a.jpg.png`.
-        let whole = (origin.by == Claimant::LabelFile && !extension.is_empty())
+        let whole = (group.by == Claimant::LabelFile && !extension.is_empty())
             .then_some((&*claim.name, ""));
         let mut fits = Vec::new();
         for (stem, extension) in whole.into_iter().chain([(stem, extension)]) {
             // An id in a list often has the extension of the image that it once was.
-            let is_any = extension.is_empty() || matches!(origin.by, Claimant::List(_));
+            let is_any = extension.is_empty() || matches!(group.by, Claimant::List(_));
             let hint = if extension.is_empty() { claim.hint } else { extension };
             let is_possible =
                 |image| self.is_photo[image] && (is_any || listing.has_extension(image, extension));
             fits.extend(
-                self.agreeing(self.images.namesakes(stem), origin, photo_folders, is_possible)
+                self.agreeing(self.images.namesakes(stem), group, photo_folders, is_possible)
                     .into_iter()
                     .map(|(image, shared)| {
-                        let spelling = [
-                            (self.is_preferred)(image),
-                            listing.stem(image) == stem,
-                            listing.has_extension(image, hint),
-                        ];
-                        (image, Fit { spelling, ..self.fit(origin, image, shared) })
+                        (
+                            image,
+                            Fit {
+                                is_preferred: (self.is_preferred)(image),
+                                is_spelt_alike: listing.stem(image) == stem,
+                                has_extension: listing.has_extension(image, hint),
+                                ..self.fit(group, image, shared)
+                            },
+                        )
                     }),
             );
         }
@@ -254,15 +263,15 @@ impl Pairing<'_> {
         }
     }
 
-    /// The `namesakes` in the origin's scope that share the most folders with it, and how many.
+    /// The `namesakes` in the group's scope that share the most folders with it, and how many.
     fn agreeing(
         &self,
         namesakes: &[(u128, FileId)],
-        origin: &Origin,
+        group: &ClaimGroup,
         photo_folders: &HashSet<&String>,
         is_possible: impl Fn(FileId) -> bool,
     ) -> Vec<(FileId, usize)> {
-        let (own, mut levels) = (&origin.place, vec![namesakes]);
+        let (own, mut levels) = (&group.place, vec![namesakes]);
         // Frames of videos have thousands of namesakes each, hence the search by halves.
         for (depth, folder) in own.folders.iter().enumerate() {
             let (all, at) =
@@ -274,24 +283,25 @@ impl Pairing<'_> {
             self.is_photo[self.listing.folders[folder].files.clone()].iter().take(64).any(|&is| is)
         };
         let means_one_folder =
-            origin.by != Claimant::LabelFile && origin.declared.is_some_and(has_photos);
+            group.by != Claimant::LabelFile && group.declared.is_some_and(has_photos);
         let agrees = |image: FileId, shared: usize| {
-            let (place, Some(root)) = (self.place(image), origin.scope.root_of(image)) else {
+            let (place, Some(root)) = (self.place(image), group.scope.root_of(image)) else {
                 return false;
             };
             let is_deeper = shared + self.images.places[root].folders.len() < place.folders.len();
             let contradicts = own.split != 0 && place.split != 0 && own.split & place.split == 0
-                || is_deeper && (shared < origin.firm_folders || means_one_folder)
+                || is_deeper && shared < group.firm_folders
+                || means_one_folder && shared < place.folders.len()
                 || shared == 0
                     && own.folders.first().is_some_and(|folder| photo_folders.contains(folder));
-            !contradicts || origin.declared == Some(self.listing.folder_of(image))
+            !contradicts || group.declared == Some(self.listing.folder_of(image))
         };
         let of_level = |(shared, level): (usize, &[(u128, FileId)])| {
             let images = level
                 .iter()
                 .map(|image| image.1)
                 .filter(|&image| is_possible(image) && agrees(image, shared));
-            images.take(MOST_RIVALS).map(|image| (image, shared)).collect::<Vec<_>>()
+            images.take(MOST_COMPARED).map(|image| (image, shared)).collect::<Vec<_>>()
         };
         levels
             .into_iter()
@@ -302,44 +312,47 @@ impl Pairing<'_> {
             .unwrap_or_default()
     }
 
-    fn fit(&self, origin: &Origin, image: FileId, shared: usize) -> Fit {
+    fn fit(&self, group: &ClaimGroup, image: FileId, shared: usize) -> Fit {
         let (listing, place, folder) =
             (self.listing, self.place(image), self.listing.folder_of(image));
-        let has_split = match origin.by {
-            Claimant::List(_) => place.split == 0 || origin.split & place.split != 0,
-            _ => origin.place.split & place.split != 0,
+        let has_split = match group.by {
+            Claimant::List(_) => place.split == 0 || group.split & place.split != 0,
+            Claimant::Document(_) => group.place.split & place.split != 0,
+            Claimant::LabelFile => {
+                place.split != 0 && group.place.split & place.split == place.split
+            }
         };
         let has_all_folders =
-            origin.by == Claimant::LabelFile && shared == origin.place.folders.len();
+            group.by == Claimant::LabelFile && shared == group.place.folders.len();
         let is_all_named = shared == place.folders.len();
         let is_alike = |&(a, b): &(_, _)| listing.folder_name(a) == listing.folder_name(b);
-        let likeness = match origin.by {
+        let likeness = match group.by {
             Claimant::LabelFile => listing
-                .ancestors(origin.folder)
+                .ancestors(group.folder)
                 .zip(listing.ancestors(folder))
                 .take_while(is_alike)
                 .count(),
             _ => usize::from(place.split == 0),
         };
         let around_both =
-            listing.ancestors(origin.folder).filter(|&up| listing.holds(up, image)).count();
+            listing.ancestors(group.folder).filter(|&up| listing.holds(up, image)).count();
         Fit {
-            is_declared: origin.declared == Some(folder),
+            is_declared: group.declared == Some(folder),
             agreement: Agreement { folders: shared as u8, has_split, has_all_folders },
-            closeness: usize::from(is_all_named) << 9
-                | usize::from(place.is_for_photos) << 8
-                | (around_both + likeness),
-            spelling: [false; 3],
+            is_all_named,
+            is_among_photos: place.is_for_photos,
+            nearness: around_both + likeness,
+            ..Fit::default()
         }
     }
 
     /// Refuses a loose fit if its folder of claims, or its folder of images, has a better partner.
-    fn refuse_stand_ins(&self, claims: &[Claim], choices: &mut [Choice]) {
-        let mut of_origin = vec![Agreement::default(); self.origins.len()];
+    fn refuse_loose_fits(&self, claims: &[Claim], choices: &mut [Choice]) {
+        let mut of_group = vec![Agreement::default(); self.groups.len()];
         let mut of_folder = HashMap::<_, Agreement>::default();
         // How a document names the split in one line says nothing about its other lines.
         let for_folder = |claim: &Claim, image, own: Agreement| {
-            let by = self.origins[claim.origin].by;
+            let by = self.groups[claim.group].by;
             (
                 (by, self.listing.folder_of(image)),
                 Agreement { has_split: own.has_split && by == Claimant::LabelFile, ..own },
@@ -347,7 +360,7 @@ impl Pairing<'_> {
         };
         for (claim, choice) in claims.iter().zip(&*choices) {
             let Ok((image, Fit { agreement, .. })) = *choice else { continue };
-            of_origin[claim.origin] = of_origin[claim.origin].max(agreement);
+            of_group[claim.group] = of_group[claim.group].max(agreement);
             let (key, agreement) = for_folder(claim, image, agreement);
             of_folder
                 .entry(key)
@@ -357,17 +370,17 @@ impl Pairing<'_> {
         for (claim, choice) in claims.iter().zip(choices) {
             let Ok((image, Fit { agreement, is_declared: false, .. })) = *choice else { continue };
             let (key, in_folder) = for_folder(claim, image, agreement);
-            if agreement < of_origin[claim.origin] || in_folder < of_folder[&key] {
+            if agreement < of_group[claim.group] || in_folder < of_folder[&key] {
                 *choice = Err(Miss::Absent);
             }
         }
     }
 
-    /// Gives an image that rival claims want to the one that fits best, or to neither.
+    /// Gives an image that several claims want to the one that fits best, or to neither.
     fn settle_disputes(&self, claims: &[Claim], choices: &[Choice]) -> Vec<Result<FileId, Miss>> {
-        let origin = |at: usize| &self.origins[claims[at].origin];
+        let group = |at: usize| &self.groups[claims[at].group];
         // A document may name one image twice, and splits may share it if they name it alike.
-        let are_rivals = |first: &Origin, second: &Origin| match first.by == second.by {
+        let compete = |first: &ClaimGroup, second: &ClaimGroup| match first.by == second.by {
             true => first.by == Claimant::LabelFile || first.place != second.place,
             false => {
                 first.split * second.split != 0
@@ -376,25 +389,32 @@ impl Pairing<'_> {
             }
         };
         let rank = |at: usize, fit: Fit| {
-            let is_written = origin(at).by != Claimant::LabelFile;
-            let unmatched = origin(at).place.folders.len() - usize::from(fit.agreement.folders);
-            (fit.is_declared && is_written, fit.agreement, Reverse(unmatched), fit.spelling[1])
+            let unmatched = group(at).place.folders.len() - usize::from(fit.agreement.folders);
+            (
+                fit.is_declared && group(at).by != Claimant::LabelFile,
+                fit.agreement,
+                Reverse(unmatched),
+                fit.is_spelt_alike,
+            )
         };
-        let mut wishes: Vec<_> =
+        let mut by_image: Vec<_> =
             (0..).zip(choices).filter_map(|(at, own)| own.ok().map(|own| (own.0, at))).collect();
-        wishes.par_sort_unstable();
+        by_image.par_sort_unstable();
         let rank = |at: usize| choices[at].ok().map(|(_, fit)| rank(at, fit));
         let mut paired: Vec<_> =
             choices.iter().map(|choice| choice.map(|(image, _)| image)).collect();
-        for wishes in wishes.chunk_by_mut(|a, b| a.0 == b.0).filter(|wishes| wishes.len() > 1) {
-            wishes.sort_by_key(|&(_, at)| Reverse(rank(at)));
-            for &(image, at) in wishes.iter().filter(|&&(_, at)| rank(at).is_some_and(|own| !own.0))
+        for by_image in
+            by_image.chunk_by_mut(|a, b| a.0 == b.0).filter(|by_image| by_image.len() > 1)
+        {
+            by_image.sort_by_key(|&(_, at)| Reverse(rank(at)));
+            for &(image, at) in
+                by_image.iter().filter(|&&(_, at)| rank(at).is_some_and(|own| !own.0))
             {
-                let mut others = wishes.iter().take(MOST_RIVALS).map(|wish| wish.1);
-                match others.find(|&other| other != at && are_rivals(origin(at), origin(other))) {
-                    Some(rival) if rank(rival) > rank(at) => paired[at] = Err(Miss::Taken(image)),
-                    Some(rival) if rank(rival) == rank(at) => {
-                        paired[at] = Err(Miss::Disputed(image, rival))
+                let mut others = by_image.iter().take(MOST_COMPARED).map(|own| own.1);
+                match others.find(|&other| other != at && compete(group(at), group(other))) {
+                    Some(other) if rank(other) > rank(at) => paired[at] = Err(Miss::Taken(image)),
+                    Some(other) if rank(other) == rank(at) => {
+                        paired[at] = Err(Miss::Disputed(image, other))
                     }
                     _ => {}
                 }

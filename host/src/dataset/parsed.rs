@@ -108,7 +108,13 @@ impl ParsedDataset {
                 "the recipe's targets need 1 to {} keypoints, and it has {keypoints}",
                 limits::KEYPOINTS
             );
-            return Err(Fault::new(FaultKind::BadKeypoints, path, message).into());
+            let unreadable = splits
+                .iter()
+                .filter_map(|split| split.members.clone().err())
+                .find(|fault| fault.kind == FaultKind::Unreadable);
+            return Err(unreadable
+                .unwrap_or(Fault::new(FaultKind::BadKeypoints, path, message))
+                .into());
         }
         blank.mended.extend(mended);
         (blank.skeleton, blank.targets) = (skeleton, options.targets.clone());

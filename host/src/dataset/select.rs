@@ -61,7 +61,7 @@ impl Selection {
         errors.collect::<Option<Vec<_>>>()?.first().copied()
     }
 
-    /// Checks the chosen images. With `is_last`, the sources are spent afterwards.
+    /// Checks the chosen images. With `is_last`, their entries are moved out of `sources`.
     pub fn load(
         &self,
         sources: &mut [ParsedDataset],

@@ -42,6 +42,7 @@ struct StoredSnapshot {
     format: Option<String>,
     skip_bad: bool,
     task: Option<Task>,
+    stamps: Vec<(ByteBuf, Option<[u64; 2]>)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -84,8 +85,13 @@ struct StoredRoidb {
 #[derive(Serialize, Deserialize)]
 enum StoredServes {
     Any,
-    Only { is_for_training: bool },
-    First,
+    Only {
+        is_for_training: bool,
+    },
+    /// With the purpose that it has served, if any.
+    First {
+        is_for_training: Option<bool>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -177,7 +183,7 @@ impl Dataset {
 }
 
 impl StoredSnapshot {
-    fn of(Snapshot { datasets, options, .. }: &Snapshot) -> Self {
+    fn of(Snapshot { datasets, options, stamps, .. }: &Snapshot) -> Self {
         let found = |Found { tree, layout, source, split, understood }: &Found| StoredFound {
             listing: StoredListing::of(tree),
             path: bytes(&tree.path),
@@ -190,7 +196,9 @@ impl StoredSnapshot {
             understood: understood.clone(),
         };
         let OpenOptions { split, classes, format, skip_bad, task, .. } = options.clone();
+        let stamps = stamps.iter().map(|(file, stamp)| (bytes(file), *stamp)).collect();
         Self {
+            stamps,
             datasets: datasets.iter().map(found).collect(),
             split,
             classes,
@@ -218,12 +226,14 @@ impl StoredSnapshot {
                 understood: own.understood,
             })
         };
-        let Self { datasets, split, classes, format, skip_bad, task } = self;
+        let Self { datasets, split, classes, format, skip_bad, task, stamps } = self;
+        let stamps = stamps.into_iter().map(|(file, stamp)| (path(&file), stamp)).collect();
         let options =
             OpenOptions { split, classes, format, skip_bad, task, ..OpenOptions::default() };
         Ok(Snapshot::new(
             datasets.into_iter().map(found).collect::<Result<_, DatasetError>>()?,
             options,
+            stamps,
         ))
     }
 }
@@ -263,12 +273,14 @@ impl StoredOutcome {
             skipped: store_faults(&roidb.skipped),
             listed_background: roidb.listed_background.clone(),
             declares_classes: roidb.declares_classes,
-            serves: match roidb.serves {
+            serves: match roidb.serves.clone() {
                 Serves::Any => StoredServes::Any,
                 Serves::Only(purpose) => {
                     StoredServes::Only { is_for_training: purpose == Purpose::Train }
                 }
-                Serves::First(_) => StoredServes::First,
+                Serves::First(first) => StoredServes::First {
+                    is_for_training: first.get().map(|&own| own == Purpose::Train),
+                },
             },
             parts: roidb.parts.iter().map(part).collect(),
         }))
@@ -309,7 +321,9 @@ impl StoredOutcome {
             serves: match own.serves {
                 StoredServes::Any => Serves::Any,
                 StoredServes::Only { is_for_training } => Serves::Only(purpose(is_for_training)),
-                StoredServes::First => Serves::First(Arc::new(OnceLock::new())),
+                StoredServes::First { is_for_training } => Serves::First(Arc::new(
+                    is_for_training.map(purpose).map_or_else(OnceLock::new, OnceLock::from),
+                )),
             },
             parts: own.parts.into_iter().map(part).collect::<Result<_, DatasetError>>()?,
         })))

@@ -60,7 +60,15 @@ impl Roidb {
                 save(record, position, file)?
             };
             let path = std::path::absolute(path).map_err(failed)?;
-            let name = path.strip_prefix(&folder).unwrap_or(&path).to_str().map(String::from);
+            // Only a whole path may lead into an archive.
+            let is_archived = record.blob.is_at_its_path() && !record.blob.is_file();
+            let name = path
+                .strip_prefix(&folder)
+                .ok()
+                .filter(|_| !is_archived)
+                .unwrap_or(&path)
+                .to_str()
+                .map(String::from);
             name.ok_or_else(|| {
                 Fault::new(FaultKind::Malformed, &path, "JSON cannot hold a name that is not UTF-8")
             })

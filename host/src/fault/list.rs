@@ -40,7 +40,10 @@ impl fmt::Display for DatasetError {
             Self::Usage(message) => f.write_str(&printable(message)),
             Self::Ambiguous { message, layouts } => {
                 let advice = "Or save the layout that you mean as detprep.toml in that folder.";
-                write!(f, "{}\n{advice}", printable(message))?;
+                f.write_str(&printable(message))?;
+                if !layouts.is_empty() {
+                    write!(f, "\n{advice}")?;
+                }
                 (1..).zip(layouts).try_for_each(|(number, own)| {
                     write!(f, "\n\n# Layout {number}\n{}", own.trim_end())
                 })

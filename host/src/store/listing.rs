@@ -36,6 +36,8 @@ pub(crate) struct Listing {
     pub store: Arc<Store>,
     pub folders: Vec<Folder>,
     files: Vec<Listed>,
+    /// The files whose names are not UTF-8.
+    not_utf8: Vec<FileId>,
     /// The folders that each real path was reached as.
     visits: HashMap<PathBuf, Vec<FolderId>>,
 }
@@ -78,7 +80,13 @@ impl Visit {
 
 impl Listing {
     pub fn new(store: Arc<Store>) -> Self {
-        Self { store, folders: Vec::new(), files: Vec::new(), visits: HashMap::default() }
+        Self {
+            store,
+            folders: Vec::new(),
+            files: Vec::new(),
+            not_utf8: Vec::new(),
+            visits: HashMap::default(),
+        }
     }
 
     /// Adds `root` and the folders under it that `enters` lets in, given how deep each is.
@@ -148,6 +156,8 @@ impl Listing {
         }));
         self.visits.entry(real.clone()).or_default().push(id);
         let files = first..self.files.len();
+        self.not_utf8
+            .extend(files.clone().filter(|&file| self.files[file].name.to_str().is_none()));
         self.folders.push(Folder {
             path,
             real,
@@ -187,7 +197,9 @@ impl Listing {
             let by_that_way = visits.iter().rfind(|&&folder| self.folders[folder].path == path);
             return by_that_way.or(visits.last()).copied().map(Target::Folder);
         }
-        let name = text_of(path.file_name()?);
+        // An archive that has been opened is a folder, and no longer a file.
+        let name =
+            text_of(path.file_name().filter(|_| self.store.archive_around(path) != Some(path))?);
         visits(&around(path))?.iter().find_map(|&folder| self.child(folder, &name))
     }
 
@@ -211,7 +223,12 @@ impl Listing {
         let by_order =
             self.files[files.clone()].binary_search_by(|own| (*own.name).cmp(name.as_ref()));
         // A name that is not UTF-8 is spelt out, and then is out of order.
-        let by_text = || files.clone().find(|&file| name.contains('%') && self.name(file) == name);
+        let by_text = || {
+            self.not_utf8
+                .iter()
+                .copied()
+                .find(|&file| files.contains(&file) && self.name(file) == name)
+        };
         let inner = || children.iter().copied().find(|&child| self.folder_name(child) == name);
         let file = by_order.ok().map(|at| Target::File(files.start + at));
         file.or_else(|| inner().map(Target::Folder)).or_else(|| by_text().map(Target::File))

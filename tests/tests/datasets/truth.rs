@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -42,6 +43,7 @@ const STEMS: [&[u8]; 12] = [
     b"\xea\xee\xf2",
     b"\xef\xe5\xf1",
 ];
+const LABELME: &str = r#"{"shapes": [{"label": "ant", "points": [[1, 1], [9, 1], [9, 9]]}]}"#;
 const CLASSES: [&str; 3] = ["ant", "Bee", "cow"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,6 +68,17 @@ enum Mishap {
     Leftover,
     InBothSplits,
     SplitDeleted,
+    /// Another format labels a photo that has the dataset's own labels too.
+    StrayCopy,
+    /// It labels one that has none.
+    StrayLabels,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Storage {
+    Folder,
+    Zip,
+    Tar,
 }
 
 /// One image. Its box starts at a column that no other's does.
@@ -85,6 +98,7 @@ struct Case {
     wrapper: &'static str,
     splits: [&'static str; 2],
     samples: Vec<Sample>,
+    storage: Storage,
 }
 
 /// The class and left edge of each image's box.
@@ -129,7 +143,8 @@ impl Case {
         }
         let (wrapper, splits) =
             (*WRAPPERS.choose(&mut random).unwrap(), *SPLITS.choose(&mut random).unwrap());
-        Self { tree: Tree::new(), random, format, layout, wrapper, splits, samples }
+        let storage = *[Storage::Folder, Storage::Zip, Storage::Tar].choose(&mut random).unwrap();
+        Self { tree: Tree::new(), random, format, layout, wrapper, splits, samples, storage }
     }
 
     fn folder(&self, kind: &str, split: usize) -> String {
@@ -238,10 +253,39 @@ impl Case {
             .collect()
     }
 
+    /// The path to open: the folder, or an archive of it in the folder `beside`.
+    fn pack(&self, beside: &Tree) -> PathBuf {
+        let (root, archive) =
+            (self.tree.path(""), beside.path(&format!("pets.{:?}", self.storage)));
+        let mut files = vec![root.clone()];
+        while let Some(at) = files.iter().position(|path| path.is_dir()) {
+            let folder = fs::read_dir(files.swap_remove(at)).unwrap();
+            files.extend(folder.map(|entry| entry.unwrap().path()));
+        }
+        let names: Option<Vec<_>> =
+            files.iter().map(|file| file.strip_prefix(&root).unwrap().to_str()).collect();
+        write(&archive, "");
+        match (self.storage, names) {
+            (Storage::Tar, _) => tar::Builder::new(fs::File::create(&archive).unwrap())
+                .append_dir_all(".", &root)
+                .unwrap(),
+            (Storage::Zip, Some(names)) => {
+                let mut zip = zip::ZipWriter::new(fs::File::create(&archive).unwrap());
+                for name in names {
+                    zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+                    zip.write_all(&fs::read(root.join(name)).unwrap()).unwrap();
+                }
+                zip.finish().unwrap();
+            }
+            _ => return root,
+        }
+        archive
+    }
+
     /// The images with a box, and all that was said, or the error.
-    fn open(&self, purpose: Purpose) -> Result<(Truth, String), String> {
+    fn open(&self, path: &Path, purpose: Purpose) -> Result<(Truth, String), String> {
         let options = OpenOptions { purpose, threads: Some(1), ..OpenOptions::default() };
-        let roidb = Roidb::open(&self.tree.start(), &options).map_err(|error| error.to_string())?;
+        let roidb = Roidb::open(path, &options).map_err(|error| error.to_string())?;
         let boxes = roidb
             .records
             .iter()
@@ -249,7 +293,7 @@ impl Case {
         let found: Vec<_> = boxes
             .map(|(record, own)| {
                 (
-                    record.path.clone(),
+                    self.tree.path("").join(record.path.strip_prefix(path).unwrap()),
                     (roidb.classes[own.class as usize].clone(), own.bbox.x1.round() as u32),
                 )
             })
@@ -269,9 +313,17 @@ fn mark(sample: &Sample) -> String {
 fn try_case(seed: u64) {
     use Mishap::*;
     let mut case = Case::new(seed);
-    let mishap = [ImageDeleted, LabelsMisnamed, Leftover, InBothSplits, SplitDeleted]
-        .get(case.random.random_range(0..8))
-        .copied();
+    let mishap = [
+        ImageDeleted,
+        LabelsMisnamed,
+        Leftover,
+        InBothSplits,
+        SplitDeleted,
+        StrayCopy,
+        StrayLabels,
+    ]
+    .get(case.random.random_range(0..10))
+    .copied();
     let is_listed = case.layout == Layout::Listed;
     let mishap = mishap.filter(|mishap| match mishap {
         LabelsMisnamed => case.format != Format::Coco,
@@ -322,17 +374,37 @@ fn try_case(seed: u64) {
             fs::remove_dir_all(case.path(&[case.folder("images", sample.split).as_bytes()]))
                 .unwrap();
             truths[sample.split].clear();
-            (vec![sample.split], ["train", ""][sample.split].into())
+            (vec![sample.split], case.splits[sample.split].to_lowercase())
+        }
+        Some(StrayCopy) => {
+            write(&image.with_extension("json"), LABELME);
+            (vec![0, 1], ".json".into())
+        }
+        Some(StrayLabels) => {
+            fs::copy(&image, image.with_file_name("stray.jpg")).unwrap();
+            write(&image.with_file_name("stray.json"), LABELME);
+            (vec![0, 1], "stray.json".into())
         }
     };
+    let beside = Tree::new();
+    let path = case.pack(&beside);
     for (split, purpose) in [Purpose::Train, Purpose::Eval].into_iter().enumerate() {
-        let context =
-            format!("seed {seed}, {:?}, {:?}, {mishap:?}, {purpose}", case.format, case.layout);
+        let context = format!(
+            "seed {seed}, {:?}, {:?}, {:?}, {mishap:?}, {purpose}",
+            case.format, case.layout, case.storage
+        );
         let names_it = |text: &str| {
-            text.to_lowercase().contains(&word) || word.contains('\u{fffd}') && text.contains('%')
+            assert!(!word.is_empty());
+            // With all of a split gone, the message may say only what it was for.
+            let is_for_purpose =
+                mishap == Some(SplitDeleted) && text.contains(&format!("no split for {purpose}"));
+            is_for_purpose
+                || text.to_lowercase().contains(&word)
+                || word.contains('\u{fffd}') && text.contains('%')
         };
-        match case.open(purpose) {
+        match case.open(&path, purpose) {
             Ok((found, said)) => {
+                assert_ne!(mishap, Some(StrayLabels), "{context}");
                 assert!(
                     !truths[split].is_empty() && found == truths[split],
                     "{context}: {found:#?}\n{said}"
@@ -341,7 +413,9 @@ fn try_case(seed: u64) {
                 assert!(mishap.is_some() || said.is_empty(), "{context}: {said}");
             }
             Err(error) => assert!(
-                told.contains(&split) && mishap != Some(Leftover) && names_it(&error),
+                told.contains(&split)
+                    && !matches!(mishap, Some(Leftover | StrayCopy))
+                    && names_it(&error),
                 "{context}: {error}"
             ),
         }
@@ -353,4 +427,46 @@ fn try_case(seed: u64) {
 fn every_dataset_gives_its_truth_or_names_its_mishap() {
     (0..std::env::var("DETPREP_CASES").map_or(1500, |cases| cases.parse().unwrap()))
         .for_each(try_case);
+}
+
+/// Whatever the folders of the classes are called, no labelled photo is left out in silence.
+#[test]
+fn folders_of_classes_give_every_photo_or_stop() {
+    let names = ["bus", "car", "train", "truck", "test", "valid"];
+    for seed in 0..200 {
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let (is_voc, has_one_name, [images, labels]) = (
+            random.random(),
+            random.random(),
+            *[["{}", "{}"], ["images/{}", "labels/{}"], ["{}/images", "{}/labels"]]
+                .choose(&mut random)
+                .unwrap(),
+        );
+        let tree = names.sample(&mut random, 3).fold(
+            Tree::new().file("classes.txt", "cat"),
+            |tree, class| {
+                let ([images, labels], stems) = (
+                    [images, labels].map(|own| own.replace("{}", class)),
+                    [if has_one_name { "1" } else { class }],
+                );
+                if is_voc {
+                    tree.xmls(&images, &labels, &stems)
+                } else {
+                    tree.rows(&images, &labels, &stems)
+                }
+            },
+        );
+        let roles = ["train", "test", "valid"]
+            .iter()
+            .filter(|role| tree.path(&images.replace("{}", role)).exists())
+            .count();
+        match tree.try_open() {
+            Ok(roidb) if roles > 1 => assert!(
+                roidb.records.len() == 1 && (roles == 3 || !roidb.mended.is_empty()),
+                "seed {seed}"
+            ),
+            Ok(roidb) => assert_eq!(roidb.records.len(), 3, "seed {seed}: {:?}", roidb.mended),
+            Err(error) => assert!(error.is_usage() && roles > 0, "seed {seed}: {error}"),
+        }
+    }
 }

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use crate::dataset::name::{Name, split_extension};
 use crate::dataset::syntax::text;
 use crate::fault::{Fault, FaultKind, Location, quoted};
-use crate::store::{File, limits, spelt_out};
+use crate::store::{File, has_extension, limits, spelt_out};
 
 const SEPARATORS: [char; 4] = [' ', '\t', ',', ';'];
 
@@ -67,7 +67,9 @@ impl<'a> Lines<'a> {
                     && (is_plain || has_columns && (is_flag || is_long && (is_numbers || is_apart)))
             });
             if this.ids.is_empty() && !is_known && columns.is_none() && at + 1 < lines.len() {
-                if line.ends_with(':') || Name::is_heading(line) {
+                let is_header =
+                    line.contains(',') && has_extension(path, "csv") && !line.contains('.');
+                if is_header || line.ends_with(':') || Name::is_heading(line) {
                     continue;
                 }
                 let is_prose =

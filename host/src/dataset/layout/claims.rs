@@ -7,17 +7,17 @@ use foldhash::HashMap;
 
 use super::tree::{Tree, Written};
 use crate::dataset::name::{Kind, Name, Role};
-use crate::dataset::pair::{Claim, Claimant, Miss, Origin, Pairing, Place, Scope};
+use crate::dataset::pair::{Claim, ClaimGroup, Claimant, Miss, Pairing, Place, Scope};
 use crate::fault::{Fault, FaultKind, quoted};
 use crate::store::{self, FileId, FolderId};
 
 pub struct Claims<'a> {
     tree: &'a Tree,
     split_names: HashSet<String>,
-    origins: Vec<Origin<'a>>,
-    /// By origin: the folder outside the dataset that its path leads to.
+    groups: Vec<ClaimGroup<'a>>,
+    /// By group: the folder outside the dataset that its path leads to.
     outside: HashMap<usize, PathBuf>,
-    /// The origin of each folder that a file writes for a scope.
+    /// The group of each folder that a file writes for a scope.
     known: HashMap<(FileId, usize, &'a str), usize>,
     claims: Vec<Claim<'a>>,
 }
@@ -25,12 +25,13 @@ pub struct Claims<'a> {
 impl<'a> Claims<'a> {
     pub fn new(tree: &'a Tree) -> Self {
         let split_names = tree.split_names();
-        let (origins, outside, known, claims) = Default::default();
-        Self { tree, split_names, origins, outside, known, claims }
+        let (groups, outside, known, claims) = Default::default();
+        Self { tree, split_names, groups, outside, known, claims }
     }
 
-    /// Starts on the label files in `folder`. The folders from `root` up may have any names, and
-    /// if `is_declared`, their split may be any.
+    /// Starts on the label files in `folder`, which a layout reaches by the path of `root`. Only the
+    /// folders below that must agree with an image's. With `is_declared`, the layout has paired
+    /// `root` with its images, so `labels/train` may go with `images/val`.
     pub fn start_folder(
         &mut self,
         folder: FolderId,
@@ -50,7 +51,7 @@ impl<'a> Claims<'a> {
             Place { split, ..places[folder].clone() },
             places[folder].folders.len().saturating_sub(free),
         );
-        self.origins.push(Origin {
+        self.groups.push(ClaimGroup {
             by: Claimant::LabelFile,
             scope,
             place,
@@ -69,14 +70,14 @@ impl<'a> Claims<'a> {
             .filter(|_| !suffix.is_empty())
             .map(String::from)
             .map_or(stem, Into::into);
-        self.claims.push(Claim { origin: self.origins.len() - 1, name, hint });
+        self.claims.push(Claim { group: self.groups.len() - 1, name, hint });
     }
 
     /// A document or a list for the split `split` names an image.
     pub fn add_path(&mut self, by: Claimant, split: &str, scope: &'a Scope, path: &'a str) {
         let (Claimant::Document(file) | Claimant::List(file)) = by else { return };
         let (folders, name) = path.split_at(path.rfind(['/', '\\']).map_or(0, |last| last + 1));
-        let origin = *self
+        let group = *self
             .known
             .entry((file, std::ptr::from_ref(scope).addr(), folders))
             .or_insert_with(|| {
@@ -90,7 +91,7 @@ impl<'a> Claims<'a> {
                 let declared = real.as_deref().and_then(|path| tree.folder_at(path));
                 self.outside.extend(
                     real.filter(|_| declared.is_none() && tree.given_images.is_none())
-                        .map(|real| (self.origins.len(), real)),
+                        .map(|real| (self.groups.len(), real)),
                 );
                 let declared = declared.filter(|&own| {
                     tree.given_images.is_none_or(|images| tree.is_within(own, images))
@@ -102,7 +103,7 @@ impl<'a> Claims<'a> {
                     place.split
                 };
                 let firm_folders = if written.is_foreign { 0 } else { place.folders.len() };
-                self.origins.push(Origin {
+                self.groups.push(ClaimGroup {
                     by,
                     scope,
                     place,
@@ -111,9 +112,9 @@ impl<'a> Claims<'a> {
                     folder,
                     declared,
                 });
-                self.origins.len() - 1
+                self.groups.len() - 1
             });
-        self.claims.push(Claim { origin, name: name.into(), hint: "" });
+        self.claims.push(Claim { group, name: name.into(), hint: "" });
     }
 
     /// The image of each claim. `is_preferred` settles a choice between images that fit equally.
@@ -122,19 +123,19 @@ impl<'a> Claims<'a> {
         is_photo: &[bool],
         is_preferred: impl Fn(FileId) -> bool + Sync,
     ) -> Vec<Result<FileId, Miss>> {
-        let Self { tree, origins, outside, claims, .. } = &self;
+        let Self { tree, groups, outside, claims, .. } = &self;
         let mut paired = Pairing {
             listing: tree,
             images: &tree.images,
             is_photo,
             is_preferred: &is_preferred,
-            origins,
+            groups,
         }
         .pair(claims);
         // An image of another length cannot be a copy of the file that the path leads to.
         let length = |path: &Path| Some(tree.store.blob(path).open(path, u64::MAX).ok()?.length);
         for (claim, found) in claims.iter().zip(&mut paired) {
-            if let (Some(folder), Ok(image)) = (outside.get(&claim.origin), *found)
+            if let (Some(folder), Ok(image)) = (outside.get(&claim.group), *found)
                 && length(&folder.join(&*claim.name))
                     .is_some_and(|own| Some(own) != length(&tree.path(image)))
             {

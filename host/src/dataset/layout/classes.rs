@@ -59,7 +59,7 @@ impl Detector<'_> {
             files = self.class_files().into_iter().filter(has_numbers).collect();
         }
         let longest = match agreed(tree, &files) {
-            Err(_) if self.options.classes.is_some() => None,
+            Err(_) if self.options.classes.is_some() && !self.has_numbers_by_split(&files) => None,
             longest => longest?,
         };
         let voc = || {
@@ -67,6 +67,16 @@ impl Detector<'_> {
                 .then(|| Classes::Names(VOC.map(String::from).into()))
         };
         Ok(longest.map(|(file, _)| Classes::File(tree.path_to(Target::File(file)))).or_else(voc))
+    }
+
+    /// Whether labels give numbers, and several splits each have a list for theirs. No one list can
+    /// then replace those.
+    fn has_numbers_by_split(&self, files: &[FileId]) -> bool {
+        let splits: HashSet<_> = files
+            .iter()
+            .filter_map(|&file| self.tree.split_at(self.tree.folder_of(file))?.role)
+            .collect();
+        splits.len() > 1 && matches!(self.labels.format, Format::Yolo | Format::Masks)
     }
 
     /// The dataset's own files of classes, but for those that are labels of an image by that name.
@@ -161,8 +171,14 @@ pub(super) fn agreed(tree: &Tree, files: &[FileId]) -> Result<Option<(FileId, Cl
             list.objects().iter().zip(longest.objects()).find(|(own, other)| own != other)
         {
             let (own, other, path) = (quoted(own), quoted(other), tree.listing.path(*file));
-            let message =
-                format!("it has {own} where {} has {other} (--classes settles it)", path.display());
+            let [first, second] = [file, other_file]
+                .map(|&own| tree.split_at(tree.folder_of(own)).map(|split| split.role));
+            let advice = if first.zip(second).is_some_and(|(a, b)| a != b) {
+                "the splits must number their classes alike"
+            } else {
+                "--classes settles it"
+            };
+            let message = format!("it has {own} where {} has {other} ({advice})", path.display());
             return Err(tree.file(*other_file).fault(FaultKind::UnknownClass, message));
         }
     }

@@ -1,13 +1,13 @@
 //! The splits and classes that a YOLO `.yaml` or `.data` declares.
 //!
 //! A path counts as it stands, as in Ultralytics. If nothing is there, the dataset may have been
-//! moved as a whole: then all such paths lose the same start.
+//! moved as a whole: then the same prefix is stripped from all such paths.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::classes::agreed;
-use super::folders::{Detector, Link, Splits};
+use super::folders::{Detector, FolderPair, Splits};
 use super::tree::{Given, Tree, Written};
 use super::{Classes, Layout, Paths, Split};
 use crate::dataset::formats::class_list::ClassFile;
@@ -216,12 +216,13 @@ impl Detector<'_> {
             return None;
         }
         // Roboflow's downloader gives `train` and `val` a folder before them, and leaves `../test`.
-        let losses = paths.iter().zip(&found).filter_map(|(path, own)| {
+        let prefixes = paths.iter().zip(&found).filter_map(|(path, own)| {
             own.as_ref().ok().filter(|own| !own.1.is_empty() || !path.starts_with("../"))
         });
-        let has_moved_as_one = losses.map(|(_, lost)| lost).collect::<HashSet<_>>().len() <= 1;
+        let has_moved_as_one =
+            prefixes.map(|(_, prefix)| prefix).collect::<HashSet<_>>().len() <= 1;
         let mut targets = paths.iter().zip(found).map(|(path, found)| match found {
-            Ok((target, lost)) if has_moved_as_one || lost.is_empty() => Ok(target),
+            Ok((target, prefix)) if has_moved_as_one || prefix.is_empty() => Ok(target),
             Ok(_) => Err((*path).clone()),
             Err(path) => Err(path),
         });
@@ -234,24 +235,28 @@ impl Detector<'_> {
     /// A path that was not found stays as it is, so that opening its split names it.
     fn declared_split(&self, targets: Vec<Result<Target, String>>) -> Split {
         let tree = self.tree;
-        let links = |outer: FolderId| {
+        let pairs = |outer: FolderId| {
             let is_photos = |folder| {
                 tree.kind_at(folder) != Some(name::Kind::Labels)
                     || tree.kind_at(folder) == tree.kind_at(outer)
             };
             let photos = self.photo_folders.iter().filter(move |&&folder| is_photos(folder));
             let all = photos
-                .map(|&folder| Link { images: Some(folder), labels: None, is_labelled: false })
-                .chain(self.links.iter().copied());
-            all.filter(move |link| link.images.is_some_and(|images| tree.is_within(images, outer)))
+                .map(|&folder| FolderPair {
+                    images: Some(folder),
+                    labels: None,
+                    is_labelled: false,
+                })
+                .chain(self.pairs.iter().copied());
+            all.filter(move |pair| pair.images.is_some_and(|images| tree.is_within(images, outer)))
                 .collect::<Vec<_>>()
         };
         let (mut paths, mut all) = (Vec::new(), Vec::new());
         for target in &targets {
             match target {
-                Ok(Target::Folder(folder)) if !links(*folder).is_empty() => {
-                    paths.extend(self.split_of(&links(*folder)).images.0);
-                    all.extend(links(*folder));
+                Ok(Target::Folder(folder)) if !pairs(*folder).is_empty() => {
+                    paths.extend(self.split_of(&pairs(*folder)).images.0);
+                    all.extend(pairs(*folder));
                 }
                 Ok(target) => paths.push(tree.path_to(*target)),
                 Err(path) => paths.push(path.clone()),
@@ -264,7 +269,7 @@ impl Detector<'_> {
     }
 }
 
-/// What a declared path leads to, and the parts that it has lost at its start. The error is the
+/// What a declared path leads to, and the prefix that was stripped from it. The error is the
 /// path for a message to name.
 fn locate(
     tree: &Tree,
@@ -307,13 +312,13 @@ fn locate(
         .filter(|split| split + 3 >= own.parts.len());
     let last = before.len() + split.unwrap_or(own.parts.len().saturating_sub(1));
     let starts = [tree.given_images, Some(tree.folder_of(file)), Some(tree.home), Some(0)];
-    let after_losing = |first: usize| {
+    let without_prefix = |first: usize| {
         let mut targets =
             starts.into_iter().flatten().filter_map(|start| descend(tree, start, &parts[first..]));
-        let lost = parts[before.len().min(first)..first].iter().map(|part| fold(part));
-        Some((targets.find(|target| !is_replaced(target))?, lost.collect()))
+        let prefix = parts[before.len().min(first)..first].iter().map(|part| fold(part));
+        Some((targets.find(|target| !is_replaced(target))?, prefix.collect()))
     };
-    (0..=last).take(limits::NESTING).find_map(after_losing).ok_or(missing)
+    (0..=last).take(limits::NESTING).find_map(without_prefix).ok_or(missing)
 }
 
 /// What `parts` lead to from `folder`, in any letter case if there is no choice.

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 
-use super::folders::{Detector, Folders, Link, Splits};
+use super::folders::{Detector, FolderPair, Folders, Splits};
 use super::tree::{Given, Tree, Written};
 use super::{ALL, Claims, Corners, Layout, Split};
 use crate::dataset::formats::Format;
-use crate::dataset::name::{Kind, Name};
+use crate::dataset::name::{Kind, Name, split_extension};
 use crate::dataset::pair::{Claimant, Miss, Place};
 use crate::fault::DatasetError;
 use crate::store::{FileId, FolderId};
@@ -27,6 +27,7 @@ impl Detector<'_> {
         // This parses them side by side.
         self.documents.get(tree, format, &Vec::from_iter(named.iter().map(|own| own.0)));
         for (file, name, on_request) in named {
+            let with_namesakes = self.folders_with_namesakes(file);
             let written = self.written_photo_folders(file);
             let labels = Some(tree.paths_to(&[file]));
             let keypoints = self.keypoint_file(&name, file).map(|file| tree.paths_to(&[file]));
@@ -36,7 +37,7 @@ impl Detector<'_> {
                     !subset.is_empty() && (subsets.len() > 1 || Name::of(subset).role.is_some());
                 let name = if is_named { subset } else { &name };
                 let images = tree.paths_of(
-                    &(&self.photo_folders_for(name, subset) | &written),
+                    &(&self.photo_folders_for(name, subset, &with_namesakes) | &written),
                     &self.photo_folders,
                 );
                 let subset = (subsets.len() > 1).then(|| subset.clone());
@@ -69,6 +70,7 @@ impl Detector<'_> {
             && Name::of(name).role.is_none()
         {
             let mut splits = self.divide_document(layout)?;
+            self.add_the_rest(&mut splits);
             splits.values_mut().for_each(|split| {
                 (split.labels, split.keypoints) = (only.labels.clone(), only.keypoints.clone())
             });
@@ -193,8 +195,25 @@ impl Detector<'_> {
         self.photo_folders.iter().copied().filter(is_named).collect()
     }
 
+    /// The folders that have an image named like one of the file's first.
+    fn folders_with_namesakes(&mut self, file: FileId) -> Folders {
+        let tree = self.tree;
+        let entries = self
+            .documents
+            .get(tree, self.labels.format, &[file])
+            .into_iter()
+            .flatten()
+            .flat_map(|own| &own.entries);
+        let names =
+            entries.take(256).filter_map(|entry| entry.name.as_deref()?.rsplit(['/', '\\']).next());
+        names
+            .flat_map(|name| tree.images.namesakes(split_extension(name).0))
+            .map(|image| tree.folder_of(image.1))
+            .collect()
+    }
+
     /// The folders of the subset's name, or else those for the split, or else those for no split.
-    fn photo_folders_for(&self, split: &str, subset: &str) -> Folders {
+    fn photo_folders_for(&self, split: &str, subset: &str, with_namesakes: &Folders) -> Folders {
         let (tree, name) = (self.tree, Name::of(split));
         let is_of_subset =
             |folder| tree.ancestors(folder).any(|up| up != 0 && tree.folder_name(up) == subset);
@@ -210,7 +229,7 @@ impl Detector<'_> {
         let choices: [&dyn Fn(FolderId) -> bool; 4] =
             [&is_of_subset, &is_namesake, &is_of_split, &is_of_none];
         let are_photos = |folder| tree.kind_at(folder) != Some(Kind::Labels);
-        let mut found = [true, false]
+        let found = [true, false]
             .into_iter()
             .flat_map(|is_strict| choices.map(|fits| (is_strict, fits)))
             .map(|(is_strict, fits)| {
@@ -220,7 +239,11 @@ impl Detector<'_> {
                     .filter(|&folder| fits(folder) && (!is_strict || are_photos(folder)))
                     .collect::<Folders>()
             });
-        found.find(|folders| !folders.is_empty()).unwrap_or_default()
+        // A stray folder `test` must not hide the one that has the images.
+        let found = found.filter(|folders| !folders.is_empty());
+        found
+            .min_by_key(|folders| subset.is_empty() && folders.is_disjoint(with_namesakes))
+            .unwrap_or_default()
     }
 
     /// Roboflow's tables have TensorFlow's columns, but count from 0.
@@ -258,13 +281,13 @@ impl Detector<'_> {
                 else {
                     continue;
                 };
-                self.links.insert(Link {
+                self.pairs.insert(FolderPair {
                     images: Some(tree.folder_of(image)),
                     labels: None,
                     is_labelled: true,
                 });
             }
-            self.link_other_photos();
+            self.add_other_photos();
         }
         self.divide(layout)
     }

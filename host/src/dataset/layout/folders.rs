@@ -6,20 +6,20 @@ use indexmap::IndexMap;
 
 use super::choose::Labels;
 use super::tree::{Given, Tree};
-use super::{ALL, Claims, Layout, Paths, Split};
-use crate::dataset::OpenOptions;
+use super::{ALL, Claims, Classes, Layout, Paths, Split};
 use crate::dataset::formats::{Documents, Format, LabelFile};
 use crate::dataset::name::{Kind, Name};
 use crate::dataset::pair::{Miss, Scope};
+use crate::dataset::{OpenOptions, classes};
 use crate::fault::DatasetError;
-use crate::store::{FileId, FolderId, Target};
+use crate::store::{FileId, FolderId, Target, text_of};
 
 pub(super) type Splits = IndexMap<String, Split>;
 pub(super) type Folders = BTreeSet<FolderId>;
 
 /// A folder of images, and a folder of label files that labels some of them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Link {
+pub(super) struct FolderPair {
     pub images: Option<FolderId>,
     /// Documents have none.
     pub labels: Option<FolderId>,
@@ -37,7 +37,7 @@ pub(super) struct Detector<'a> {
     pub photo_folders: Folders,
     /// All that have files with the extension of the labels.
     label_folders: Folders,
-    pub links: BTreeSet<Link>,
+    pub pairs: BTreeSet<FolderPair>,
 }
 
 impl<'a> Detector<'a> {
@@ -70,11 +70,40 @@ impl<'a> Detector<'a> {
             is_photo,
             photo_folders,
             label_folders,
-            links: BTreeSet::new(),
+            pairs: BTreeSet::new(),
         }
     }
 
     pub fn layout(mut self) -> Result<Layout, DatasetError> {
+        let mut layout = self.detect()?;
+        // Any other list also says what the labels' own numbers, colours or codes mean.
+        let is_replaced = layout.classes.is_none()
+            || matches!(layout.format, Format::Voc | Format::Labelme | Format::Cvat);
+        if let Some(names) = self
+            .options
+            .classes
+            .as_deref()
+            .filter(|_| is_replaced && layout.format != Format::Unlabelled)
+        {
+            layout.classes = Some(Classes::Names(classes::checked(names)?.into()));
+        }
+        // `val.zip` is a split, as the folder that it unpacks to is.
+        let root = &self.tree.folders[0].path;
+        let stem = text_of(root.file_stem().unwrap_or_default());
+        if self.tree.store.archive_around(root) == Some(root)
+            && Name::of(&stem).bare_role().is_some()
+            && layout.splits.len() == 1
+        {
+            layout.splits = layout
+                .splits
+                .into_iter()
+                .map(|(name, split)| (if name == ALL { stem.to_string() } else { name }, split))
+                .collect();
+        }
+        Ok(layout)
+    }
+
+    fn detect(&mut self) -> Result<Layout, DatasetError> {
         let mut layout = Layout {
             format: self.labels.format,
             suffix: self.labels.suffix.into(),
@@ -84,7 +113,7 @@ impl<'a> Detector<'a> {
             self.of_documents(&mut layout)?;
             return Ok(layout);
         }
-        self.link_label_files();
+        self.pair_label_files();
         let described =
             if layout.format == Format::Yolo { self.of_description(&mut layout)? } else { None };
         if layout.format != Format::Yolo {
@@ -106,7 +135,7 @@ impl<'a> Detector<'a> {
         Scope::new(tree, roots.into_iter().map(Target::Folder))
     }
 
-    fn link_label_files(&mut self) {
+    fn pair_label_files(&mut self) {
         let (tree, format, scope) = (self.tree, self.labels.format, self.whole_scope());
         let (mut claims, files) = (Claims::new(tree), &self.labels.files);
         for files in files.chunk_by(|&a, &b| tree.folder_of(a) == tree.folder_of(b)) {
@@ -115,9 +144,17 @@ impl<'a> Detector<'a> {
         }
         let (mut unpaired, is_divided) =
             (BTreeMap::new(), tree.positions.iter().any(|own| own.split.is_some()));
-        for (&file, found) in files.iter().zip(claims.pair(&self.is_photo, |_| true)) {
+        let found = claims.pair(&self.is_photo, |_| true);
+        let labelled: HashSet<_> = found.iter().flatten().collect();
+        for (&file, &found) in files.iter().zip(&found) {
             let images = match found {
                 Ok(image) | Err(Miss::Disputed(image, _)) => [Some(image), None],
+                // A leftover that fits several images, of which one has labels of its own.
+                Err(Miss::Several(first, second))
+                    if labelled.contains(&first) || labelled.contains(&second) =>
+                {
+                    [None; 2]
+                }
                 Err(Miss::Several(first, second)) => [Some(first), Some(second)],
                 Err(_)
                     if format == Format::Labelme
@@ -136,7 +173,7 @@ impl<'a> Detector<'a> {
                 Err(_) => [None; 2],
             };
             let labels = Some(tree.folder_of(file));
-            self.links.extend(images.iter().flatten().map(|&image| Link {
+            self.pairs.extend(images.iter().flatten().map(|&image| FolderPair {
                 images: Some(tree.folder_of(image)),
                 labels,
                 is_labelled: true,
@@ -146,30 +183,34 @@ impl<'a> Detector<'a> {
                     tree.has_image_named_like(file);
             }
         }
-        let paired: HashSet<_> = self.links.iter().filter_map(|link| link.labels).collect();
+        let paired: HashSet<_> = self.pairs.iter().filter_map(|pair| pair.labels).collect();
         for (folder, has_namesakes) in unpaired {
             // A whole folder of labels whose images have others is a spare copy.
             let is_spare =
                 has_namesakes && !paired.is_empty() && tree.positions[folder].split.is_none();
             if !paired.contains(&folder) && !is_spare {
-                self.links.insert(Link { images: None, labels: Some(folder), is_labelled: true });
+                self.pairs.insert(FolderPair {
+                    images: None,
+                    labels: Some(folder),
+                    is_labelled: true,
+                });
             }
         }
-        self.link_other_photos();
+        self.add_other_photos();
     }
 
     /// Adds the usual folders of photos that no label has reached.
-    pub fn link_other_photos(&mut self) {
+    pub fn add_other_photos(&mut self) {
         let tree = self.tree;
-        let linked: HashSet<_> = self.links.iter().filter_map(|link| link.images).collect();
+        let paired_folders: HashSet<_> = self.pairs.iter().filter_map(|pair| pair.images).collect();
         let is_divided = self.is_divided();
-        for &folder in self.photo_folders.iter().filter(|folder| !linked.contains(folder)) {
+        for &folder in self.photo_folders.iter().filter(|folder| !paired_folders.contains(folder)) {
             let position = &tree.positions[folder];
             let is_usual = position.is_in_layout
                 && tree.kind_at(folder) != Some(Kind::Labels)
                 && (is_divided || position.split.is_none());
             let is_all = self.labels.format == Format::Unlabelled;
-            self.links.extend((is_usual || is_all).then_some(Link {
+            self.pairs.extend((is_usual || is_all).then_some(FolderPair {
                 images: Some(folder),
                 labels: None,
                 is_labelled: is_all,
@@ -177,8 +218,8 @@ impl<'a> Detector<'a> {
         }
     }
 
-    fn split_folder(&self, link: &Link) -> Option<FolderId> {
-        [link.images, link.labels]
+    fn split_folder(&self, pair: &FolderPair) -> Option<FolderId> {
+        [pair.images, pair.labels]
             .into_iter()
             .flatten()
             .find_map(|folder| self.tree.positions[folder].split)
@@ -186,7 +227,7 @@ impl<'a> Detector<'a> {
 
     /// Whether any labelled photo lies in the folder of a split.
     pub fn is_divided(&self) -> bool {
-        self.links.iter().any(|link| link.is_labelled && self.split_folder(link).is_some())
+        self.pairs.iter().any(|pair| pair.is_labelled && self.split_folder(pair).is_some())
     }
 
     /// The splits that lists declare, and those that folders show.
@@ -220,22 +261,22 @@ impl<'a> Detector<'a> {
 
     /// One folder that is named like a split may as well be that of a class, such as `train`.
     fn refuse_lone_split(&self, layout: &Layout, splits: &Splits) -> Result<(), DatasetError> {
-        let labelled = || self.links.iter().filter(|link| link.is_labelled);
+        let labelled = || self.pairs.iter().filter(|pair| pair.is_labelled);
         let roles: HashSet<_> = labelled()
-            .filter_map(|link| Some(self.tree.names[self.split_folder(link)?].role))
+            .filter_map(|pair| Some(self.tree.names[self.split_folder(pair)?].role))
             .collect();
         let outside =
-            labelled().find(|link| self.split_folder(link).is_none()).and_then(|link| link.images);
+            labelled().find(|pair| self.split_folder(pair).is_none()).and_then(|pair| pair.images);
         let (1, Some(outside), false) = (roles.len(), outside, splits.contains_key(ALL)) else {
             return Ok(());
         };
-        let lone = labelled().find_map(|link| self.split_folder(link)).unwrap_or_default();
+        let lone = labelled().find_map(|pair| self.split_folder(pair)).unwrap_or_default();
         let [lone, outside] =
             [lone, outside].map(|folder| self.tree.folders[folder].path.display());
         let message = format!(
             "{lone} is named like a split, but {outside} has labelled photos too: choose with --split, where `all` takes every image"
         );
-        let whole = Splits::from([(ALL.into(), self.split_of(&self.links))]);
+        let whole = Splits::from([(ALL.into(), self.split_of(&self.pairs))]);
         Err(self.tree.ambiguous(
             message,
             [whole, splits.clone()].map(|splits| Layout { splits, ..layout.clone() }),
@@ -246,7 +287,7 @@ impl<'a> Detector<'a> {
     fn of_folders(&self) -> Splits {
         let (tree, own) = (self.tree, self.without_copies());
         let split_folders =
-            || own.iter().filter(|link| link.is_labelled).map(|link| self.split_folder(link));
+            || own.iter().filter(|pair| pair.is_labelled).map(|pair| self.split_folder(pair));
         let is_whole = match self.labels.format {
             Format::Unlabelled => own.is_empty() || split_folders().any(|split| split.is_none()),
             _ => split_folders().all(|split| split.is_none()),
@@ -257,47 +298,48 @@ impl<'a> Detector<'a> {
         // By role and the rest of the name, so that `labels/val` is of `images/valid`.
         let (mut splits, mut others) =
             (BTreeMap::<_, (_, Vec<_>)>::new(), BTreeMap::<_, Vec<_>>::new());
-        for link in own {
-            let mut places = [link.images, link.labels]
+        for pair in own {
+            let mut places = [pair.images, pair.labels]
                 .into_iter()
                 .flatten()
                 .map(|folder| &tree.images.places[folder]);
-            if let Some(folder) = self.split_folder(&link) {
+            if let Some(folder) = self.split_folder(&pair) {
                 let Name { role, rest, .. } = &tree.names[folder];
                 splits
                     .entry((role.map(|role| role as u8), rest))
                     .or_insert((folder, Vec::new()))
                     .1
-                    .push(link);
+                    .push(pair);
             } else if let Some(name) =
-                places.find_map(|place| place.folders.last()).filter(|_| link.is_labelled)
+                places.find_map(|place| place.folders.last()).filter(|_| pair.is_labelled)
             {
-                others.entry(name).or_default().push(link);
+                others.entry(name).or_default().push(pair);
             }
         }
-        let split = |(folder, links): (_, Vec<Link>)| {
+        let split = |(folder, pairs): (_, Vec<FolderPair>)| {
             // Where only the labels are divided, an image with none is in no split.
-            let has_shared_images = links
+            let has_shared_images = pairs
                 .iter()
-                .filter_map(|link| link.images)
+                .filter_map(|pair| pair.images)
                 .any(|images| tree.positions[images].split.is_none());
             let labelled_only = has_shared_images && self.labels.format.has_optional_labels();
-            (tree.folder_name(folder).into(), Split { labelled_only, ..self.split_of(&links) })
+            (tree.folder_name(folder).into(), Split { labelled_only, ..self.split_of(&pairs) })
         };
-        let other = |(name, links): (&String, Vec<_>)| {
-            (name.clone(), Split { on_request: true, ..self.split_of(&links) })
+        let other = |(name, pairs): (&String, Vec<_>)| {
+            (name.clone(), Split { on_request: true, ..self.split_of(&pairs) })
         };
         splits.into_values().map(split).chain(others.into_iter().map(other)).collect()
     }
 
     /// Leaves out what lies beside a dataset that has the usual folders: another dataset, such as
     /// a backup, and the originals of its images.
-    fn without_copies(&self) -> Vec<Link> {
+    fn without_copies(&self) -> Vec<FolderPair> {
         let tree = self.tree;
         let in_layout: HashSet<_> = self
-            .links
+            .pairs
             .iter()
-            .filter_map(|link| link.images)
+            .filter(|pair| pair.is_labelled)
+            .filter_map(|pair| pair.images)
             .filter(|&images| tree.positions[images].is_in_layout)
             .collect();
         let has_original = |file| {
@@ -308,22 +350,22 @@ impl<'a> Detector<'a> {
         };
         let is_copy = |folder: FolderId| {
             let mut photos = tree.folders[folder].files.clone().filter(|&file| self.is_photo[file]);
-            !in_layout.contains(&folder)
+            !tree.positions[folder].is_in_layout
                 && (tree.positions[folder].top.is_some() || photos.all(has_original))
         };
         // Where one file names the images, it has chosen them.
         let keeps_all = in_layout.is_empty()
             || self.labels.format.has_documents()
             || self.labels.format == Format::Unlabelled;
-        self.links
+        self.pairs
             .iter()
             .copied()
-            .filter(|link| keeps_all || !link.images.is_some_and(is_copy))
+            .filter(|pair| keeps_all || !pair.images.is_some_and(is_copy))
             .collect()
     }
 
     /// Adds `all`, unless it is just the other splits together.
-    fn add_the_rest(&self, splits: &mut Splits) {
+    pub fn add_the_rest(&self, splits: &mut Splits) {
         let tree = self.tree;
         let scope = |paths: fn(&Split) -> Option<&Paths>| {
             let paths = splits.values().filter_map(paths).flat_map(|paths| &paths.0);
@@ -331,34 +373,39 @@ impl<'a> Detector<'a> {
         };
         let (images, labels) =
             (scope(|split| Some(&split.images)), scope(|split| split.labels.as_ref()));
+        let to_choose_from = scope(|split| split.list.as_ref().map(|_| &split.images));
         let is_in = |scope: &Scope, folder: FolderId| scope.holds(tree.folders[folder].files.start);
-        let linked: HashSet<_> = self.links.iter().filter_map(|link| link.images).collect();
+        let paired_folders: HashSet<_> = self.pairs.iter().filter_map(|pair| pair.images).collect();
         let differs = |folder: &FolderId| {
             self.labels.format.has_optional_labels()
-                && linked.contains(folder) != is_in(&images, *folder)
+                && if paired_folders.contains(folder) {
+                    !is_in(&images, *folder)
+                } else {
+                    is_in(&to_choose_from, *folder)
+                }
         };
-        let is_left_out = |link: &Link| {
-            link.labels.is_some_and(|own| {
-                !is_in(&labels, own) || link.images.is_some_and(|own| !is_in(&images, own))
-            })
+        let is_left_out = |pair: &FolderPair| {
+            pair.is_labelled
+                && (pair.labels.is_some_and(|own| !is_in(&labels, own))
+                    || pair.images.is_some_and(|own| !is_in(&images, own)))
         };
-        if self.photo_folders.iter().any(differs) || self.links.iter().any(is_left_out) {
+        if self.photo_folders.iter().any(differs) || self.pairs.iter().any(is_left_out) {
             splits
                 .entry(ALL.into())
-                .or_insert(Split { on_request: true, ..self.split_of(&self.links) });
+                .or_insert(Split { on_request: true, ..self.split_of(&self.pairs) });
         }
     }
 
-    pub fn split_of<'b>(&self, links: impl IntoIterator<Item = &'b Link> + Copy) -> Split {
+    pub fn split_of<'b>(&self, pairs: impl IntoIterator<Item = &'b FolderPair> + Copy) -> Split {
         let images = self.tree.paths_of(
-            &links.into_iter().filter_map(|link| link.images).collect(),
+            &pairs.into_iter().filter_map(|pair| pair.images).collect(),
             &self.photo_folders,
         );
         let labels = match self.labels.format {
             Format::Unlabelled => None,
             format if format.has_documents() => Some(self.tree.paths_to(&self.labels.files)),
             _ => Some(self.tree.paths_of(
-                &links.into_iter().filter_map(|link| link.labels).collect(),
+                &pairs.into_iter().filter_map(|pair| pair.labels).collect(),
                 &self.label_folders,
             )),
         };

@@ -94,13 +94,13 @@ impl Detector<'_> {
     pub fn for_lists(&self, year: Option<FolderId>) -> Split {
         let tree = self.tree;
         let is_of_year = |folder: &FolderId| year.is_none_or(|year| tree.is_within(*folder, year));
-        let links: Vec<_> = self
-            .links
+        let pairs: Vec<_> = self
+            .pairs
             .iter()
             .copied()
-            .filter(|link| link.images.or(link.labels).iter().all(is_of_year))
+            .filter(|pair| pair.images.or(pair.labels).iter().all(is_of_year))
             .collect();
-        let mut images: Folders = links.iter().filter_map(|link| link.images).collect();
+        let mut images: Folders = pairs.iter().filter_map(|pair| pair.images).collect();
         // A list may name images that no label file does.
         if self.labels.format.has_optional_labels() || images.is_empty() {
             images.extend(
@@ -109,7 +109,7 @@ impl Detector<'_> {
                     .filter(|&own| is_of_year(own) && tree.kind_at(*own) != Some(Kind::Labels)),
             );
         }
-        Split { images: tree.paths_of(&images, &self.photo_folders), ..self.split_of(&links) }
+        Split { images: tree.paths_of(&images, &self.photo_folders), ..self.split_of(&pairs) }
     }
 
     fn find_lists(&self) -> Vec<List> {

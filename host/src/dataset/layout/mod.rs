@@ -3,7 +3,7 @@
 //! | File | Its job |
 //! |---|---|
 //! | `tree` | what each folder is for, by its name |
-//! | `open` | from the user's path to the dataset's folder, and to its layout |
+//! | `open`, `layout_file`, `label_file`, `part` | from the user's path to the dataset's folder, and to its layout |
 //! | `labels`, `choose` | which files are labels, and which format counts |
 //! | `folders`, `lists`, `documents`, `description` | the known ways to declare splits |
 //! | `classes` | the file that lists the classes |
@@ -17,9 +17,12 @@ mod classes;
 mod description;
 mod documents;
 mod folders;
+mod label_file;
 mod labels;
+mod layout_file;
 mod lists;
 mod open;
+mod part;
 mod resolve;
 mod text;
 mod tree;

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::folders::Folders;
-use super::tree::Tree;
+use super::tree::{Given, Tree};
 use super::{Layout, Paths};
 use crate::dataset::formats::Format;
 use crate::dataset::pair::Scope;
-use crate::fault::{DatasetError, Fault, FaultKind, quoted};
-use crate::store::{FileId, FolderId, Target, around, is_archive, text_of};
+use crate::fault::{DatasetError, Fault, FaultKind, printable, quoted};
+use crate::store::{FileId, FolderId, Kind, Target, around, has_extension, is_archive, text_of};
 
 /// Why a path is not in the tree.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -194,7 +194,15 @@ impl Tree {
                 ),
             );
         }
-        layout.print(path.trim_end_matches('/'))
+        let is_beside = self.given == Given::Root
+            || around(&self.path) == *root && !self.store.is(Kind::Folder, &self.path);
+        let note = format!("# Save this in {}\n", printable(&root.to_string_lossy()));
+        let note = if is_beside || self.store.archive_around(root).is_some() {
+            String::new()
+        } else {
+            note
+        };
+        note + &layout.print(path.trim_end_matches('/'))
     }
 
     pub(super) fn ambiguous(
@@ -211,6 +219,9 @@ impl Tree {
 
 fn missing(key: &str, path: &str, cause: Missing, source: &Path) -> Fault {
     let why = match cause {
+        Missing::Absent if has_extension(source, "toml") => {
+            "not there (a path has `/` between its parts, and its only pattern is `/*` at its end)"
+        }
         Missing::Absent => {
             "not in the dataset's folder: correct it, since a namesake does not count (--images names another folder)"
         }

@@ -21,6 +21,9 @@ impl Layout {
             Some(other) => {
                 return Err(format!("it has version {other}, and this release reads {VERSION}"));
             }
+            None if table.is_empty() => {
+                return Err("the file is empty: delete it, or write a layout in it".into());
+            }
             None => return Err(format!("a layout starts with `version = {VERSION}`")),
         }
         let plain = |error: toml::de::Error| error.to_string().trim().replace('\n', " ");

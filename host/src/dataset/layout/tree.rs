@@ -275,7 +275,7 @@ impl Tree {
     }
 }
 
-/// Takes `place` into a folder.
+/// Changes the `place` of a folder to that of a folder in it, which is called `text`.
 fn enter(place: &mut Place, name: &Name, text: &str, is_split: bool) {
     if is_split {
         place.split = name.role.map_or(0, Role::bits);

@@ -82,7 +82,7 @@ impl<'a> Reader<'a> {
                     .entries
                     .iter()
                     .copied()
-                    .filter(|&at| self.has(own, &self.all.entries[at], &group.splits))
+                    .filter(|&at| self.belongs_to(own, &self.all.entries[at], &group.splits))
             });
             let unreadable = taken.iter().find_map(|&at| documents[at].as_ref().err());
             let mut split = Split::new(
@@ -216,7 +216,7 @@ impl<'a> Reader<'a> {
             // A table that must be asked for may only be there for the names of its classes.
             dropped.extend(members.iter().map(|&at| (at, files.declared.on_request)));
             split.members = Err(fault);
-            // People download all the annotations, but not the images that have none.
+            // COCO's annotations include a list of its test images, which few people download.
             if split.role() == Some(Role::Test) {
                 split.availability = Availability::Absent;
             }

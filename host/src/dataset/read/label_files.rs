@@ -178,14 +178,16 @@ impl Reader<'_> {
             let Some(file) = entry.label_file.filter(|&file| split.label_scope.holds(file)) else {
                 return false;
             };
-            entry.image_file.is_some_and(|image| split.image_scope.holds(image))
-                || self.has(
+            match entry.image_file {
+                Some(image) if self.is_photo[image] => split.image_scope.holds(image),
+                _ => self.belongs_to(
                     split,
                     entry,
                     &Vec::from_iter(
                         Self::sharing(self.splits, file).into_iter().map(|at| &self.splits[at]),
                     ),
-                )
+                ),
+            }
         };
         let labelled: Vec<_> = (0..self.all.entries.len()).filter(is_member).collect();
         if !self.layout.format.has_optional_labels() {

@@ -131,7 +131,7 @@ pub fn read(
     } else {
         reader.read_label_files(&labels, wanted)
     }
-    let whole = reader.every_image(&scope);
+    let whole = splits.iter().all(|split| split.name != ALL).then(|| reader.every_image(&scope));
     reader.read_lists();
     for (split, files) in reader.all.splits.iter_mut().zip(splits) {
         files.fault.iter().for_each(|fault| split.members = Err(fault.clone()));
@@ -141,7 +141,7 @@ pub fn read(
             split.availability = Availability::Absent;
         }
     }
-    if splits.iter().all(|split| split.name != ALL) {
+    if let Some(whole) = whole {
         reader
             .all
             .splits
@@ -160,13 +160,25 @@ impl Reader<'_> {
 
     /// Whether `split` has an entry whose labels it shares with the splits in `sharing`. Among
     /// several, the image's folder decides.
-    fn has(&self, split: &SplitFiles, entry: &Entry, sharing: &[&SplitFiles]) -> bool {
-        let holds = |split: &SplitFiles| {
-            entry.image_file.is_some_and(|image| split.image_scope.holds(image))
+    fn belongs_to(&self, split: &SplitFiles, entry: &Entry, sharing: &[&SplitFiles]) -> bool {
+        // An image that is missing is still of the split whose folder its path names.
+        let written = || {
+            let folder =
+                self.tree.descend(self.tree.home, entry.name.as_deref()?.rsplit_once('/')?.0)?;
+            self.tree.files_of(folder).next()
         };
-        let mut others =
-            sharing.iter().filter(|other| other.name != split.name && other.name != ALL);
-        holds(split) || split.name == ALL || others.all(|other| other.images == split.images)
+        let holds = |split: &SplitFiles| {
+            entry.image_file.or_else(written).is_some_and(|image| split.image_scope.holds(image))
+        };
+        let mut others = sharing.iter().filter(|other| other.name != split.name);
+        let is_alike = |other: &&SplitFiles| {
+            if other.name == ALL {
+                entry.image_file.is_none() || !holds(other)
+            } else {
+                other.images == split.images
+            }
+        };
+        holds(split) || split.name == ALL || others.all(is_alike)
     }
 
     /// The members of the split `all`, for a layout that has none.

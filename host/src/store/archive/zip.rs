@@ -1,5 +1,6 @@
 //! The entries of a zip file, and their bytes.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::ops::Range;
@@ -16,6 +17,17 @@ use crate::store::{limits, text_of};
 const LOCAL_HEADER: u64 = 30;
 /// The longest path that a link may lead to.
 const LINK_BYTES: u64 = 4096;
+
+/// The upper half of code page 437.
+const CP437: &str = "ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜ¢£¥₧ƒáíóúñÑªº¿⌐¬½¼¡«»░▒▓│┤╡╢╖╕╣║╗╝╜╛┐\
+                     └┴┬├─┼╞╟╚╔╩╦╠═╬╧╨╤╥╙╘╒╓╫╪┘┌█▄▌▐▀αßΓπΣσµτΦΘΩδ∞φε∩≡±≥≤⌠⌡÷≈°∙·√ⁿ²■\u{a0}";
+
+/// A name that is not UTF-8 is in code page 437, as the format's specification says.
+fn decoded(name: &[u8]) -> Cow<'_, str> {
+    let letter =
+        |&byte: &u8| CP437.chars().nth(usize::from(byte).wrapping_sub(128)).unwrap_or(byte.into());
+    str::from_utf8(name).map_or_else(|_| name.iter().map(letter).collect(), Cow::from)
+}
 
 pub struct Zip {
     archive: ZipArchive<FileReader>,
@@ -36,7 +48,10 @@ impl Zip {
         let mut directory = archive.entries(&mut buffer);
         while let Some(entry) = directory.next_entry().map_err(damaged)? {
             let name = entry.file_path().as_bytes();
-            let (path, method) = (Entries::path(Path::new(""), name)?, entry.compression_method());
+            let (path, method) = (
+                Entries::path(Path::new(""), decoded(name).as_bytes())?,
+                entry.compression_method(),
+            );
             if name.ends_with(b"/") || name.ends_with(b"\\") {
                 entries.add(&path, Entry::Folder(Vec::new()))?;
                 continue;
