@@ -37,7 +37,7 @@ def boxes(root, **options):
 
 
 def candidates(root):
-    with pytest.raises(ValueError, match="detprep.toml") as stop:
+    with pytest.raises(ValueError, match=r"detprep\.toml") as stop:
         detprep.Dataset(root)
     return re.split(r"# Layout \d\n", str(stop.value))[1:]
 
@@ -73,7 +73,7 @@ def test_a_layout_replaces_what_the_names_say(tmp_path):
     assert [own.path[-5] for own in detprep.Dataset(tmp_path)] == ["a", "b"]
     assert boxes(tmp_path, split="val") == boxes(tmp_path / "train") == {"d": [BOX]}
     assert detprep.Dataset(tmp_path).classes[1:] == ["cat"]
-    with pytest.raises(ValueError, match="detprep.toml gives the format"):
+    with pytest.raises(ValueError, match=r"detprep\.toml gives the format"):
         detprep.Dataset(tmp_path, format="voc")
 
 
@@ -167,7 +167,7 @@ def test_masks_with_no_photos_stop(tmp_path, name):
 )
 def test_json_of_other_tools_stops(tmp_path, item):
     write(tmp_path, {"a.png": PHOTO, "export.json": json.dumps([item])})
-    with pytest.raises(detprep.DataError, match="export.json"):
+    with pytest.raises(detprep.DataError, match=r"export\.json"):
         detprep.Dataset(tmp_path)
 
 
@@ -186,7 +186,7 @@ def test_a_yaml_that_lists_image_files(tmp_path):
 
 
 def test_a_folder_of_parquet_names_it(tmp_path):
-    with pytest.raises(detprep.DataError, match="train-0.parquet"):
+    with pytest.raises(detprep.DataError, match=r"train-0\.parquet"):
         detprep.Dataset(write(tmp_path, {"data/train-0.parquet": b"PAR1"}))
 
 
@@ -262,7 +262,7 @@ def test_a_missing_image_of_a_shared_file_stops_the_split_that_its_path_names(tm
     table = "\n".join(["file,class,x1,y1,x2,y2", *rows])
     write(tmp_path, {"train/a.png": PHOTO, "val/b.png": PHOTO, "boxes.csv": table})
     assert list(boxes(tmp_path)) == ["a"]
-    with pytest.raises(detprep.DataError, match="val/c.png"):
+    with pytest.raises(detprep.DataError, match=r"val/c\.png"):
         detprep.Dataset(tmp_path, split="val")
 
 
@@ -282,7 +282,7 @@ def test_a_namesake_outside_the_split_never_stands_in(tmp_path):
     assert list(
         boxes(write(tmp_path / "yaml", files | {"data.yaml": "train: images\nnames: [x]"}))
     ) == ["b"]
-    with pytest.raises(detprep.DataError, match="images/a.png"):
+    with pytest.raises(detprep.DataError, match=r"images/a\.png"):
         detprep.Dataset(
             write(tmp_path / "list", files | {"train.txt": "images/a.png\nimages/b.png"})
         )

@@ -179,7 +179,7 @@ def test_a_column_of_splits_divides_the_table(folder):
 def test_labels_that_were_converted_come_before_their_originals(folder):
     (folder / "labels.csv").write_text("\n".join([HEADER, *ROWS]))
     (folder / "a.txt").write_text("0 0.5 0.5 1 1")
-    with pytest.raises(ValueError, match="labels.csv labels a photo that has no yolo labels"):
+    with pytest.raises(ValueError, match=r"labels\.csv labels a photo that has no yolo labels"):
         detprep.Dataset(folder)
     (folder / "b.txt").write_text("0 0.5 0.5 1 1")
     converted = detprep.Dataset(folder)

@@ -123,3 +123,13 @@ def test_a_name_in_a_zip_files_own_code_page(small_voc, tmp_path):
         archive.write(small_voc / "JPEGImages/000.jpg", "B?r.jpg")
     file.write_bytes(file.read_bytes().replace(b"B?r.jpg", "Bär.jpg".encode("cp437")))
     assert detprep.Dataset(file)[0].id + ".jpg" == zipfile.ZipFile(file).namelist()[0] == "Bär.jpg"
+
+
+def test_a_large_file_in_a_zip_is_read_whole_and_checked(small_voc, tmp_path):
+    detprep.Dataset(small_voc).to_coco(truth := tmp_path / "truth.json")
+    with zipfile.ZipFile(file := tmp_path / "a.zip", "w") as archive:
+        archive.writestr("all.json", truth.read_text().replace("\n", " " * (1 << 20)))
+    assert len(detprep.Dataset(file / "all.json")) == 11 and file.stat().st_size > 33 << 20
+    file.write_bytes(file.read_bytes().replace(b'"dog"', b'"cat"'))
+    with pytest.raises(detprep.DataError, match=r"all\.json.*cannot be read"):
+        detprep.Dataset(file / "all.json")

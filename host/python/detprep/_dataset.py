@@ -258,11 +258,9 @@ def _from_records(
 
 def _check_numbers(given: Classes | None, dataset: Dataset) -> None:
     """Refuses names that are numbered from 1 for labels that count from 0, as YOLO's do."""
-    if isinstance(given, Mapping) and dataset.category_ids[1:2] == [0]:
-        if 0 not in (*_values.plain(dict(given)), *_values.plain(dict(given)).values()):
-            raise ValueError(
-                "classes counts from 1 and the labels from 0: give the names as a list"
-            )
+    numbered = _values.plain(dict(given)) if isinstance(given, Mapping) else {}
+    if numbered and 0 not in (*numbered, *numbered.values()) and dataset.category_ids[1:2] == [0]:
+        raise ValueError("classes counts from 1 and the labels from 0: give the names as a list")
 
 
 def log_mended(faults: list[str]) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 from . import _native
 from ._batch import Batch
 from ._dataset import Dataset, Findings, log, log_mended
-from ._device import DevicePrefetcher, CudaLink
+from ._device import CudaLink, DevicePrefetcher
 from ._ranks import Share, UnknownRankError, find_share, own_cores
 from ._recipe import Recipe, StrPath
 from ._values import count, flag, plain

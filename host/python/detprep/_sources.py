@@ -1,4 +1,4 @@
-"""Opens the pickles that have no version. They name these classes, and hold how a dataset was made."""
+"""Opens pickles that have no version. They name these classes, and hold how a dataset was made."""
 
 from __future__ import annotations
 

@@ -89,7 +89,7 @@ fn grid<'py>(value: &Any<'py>) -> PyResult<Option<PyReadonlyArray2<'py, f32>>> {
     if is_list(value) && !has_long_rows().unwrap_or(false) {
         return Ok(None);
     }
-    Ok(convert("grid", value)?.extract()?)
+    convert("grid", value)?.extract()
 }
 
 /// The mask that `grid` is in an image of `size`, unless its rows are polygons.

@@ -116,8 +116,7 @@ struct StoredRecord {
     size: [u32; 2],
     /// Each with its corners, its class, and whether it is difficult and a crowd.
     objects: Vec<([f32; 4], u32, bool, bool)>,
-    /// Each with its outline, keypoints and area.
-    details: Vec<(Option<StoredOutline>, Vec<[f32; 3]>, Option<f64>)>,
+    details: Vec<StoredDetail>,
     /// Its path, EXIF orientation and coding.
     mask: Option<(ByteBuf, u32, Coding)>,
     has_extra_bits: bool,
@@ -138,6 +137,8 @@ enum StoredOutline {
     Runs([u32; 2], Vec<u32>),
 }
 
+/// An outline, keypoints and an area.
+type StoredDetail = (Option<StoredOutline>, Vec<[f32; 3]>, Option<f64>);
 type StoredFault = (ByteBuf, Option<Location>, Option<String>, FaultKind, String);
 type StoredSkeleton = (Vec<String>, Option<Vec<usize>>);
 

@@ -94,7 +94,7 @@ impl Blob {
                 (metadata.len(), Bytes::Disk(file))
             }
             Place::Archive(archive, member) => {
-                let (length, stream) = archive.stream(*member).map_err(unreadable)?;
+                let (length, stream) = archive.open_member(*member).map_err(unreadable)?;
                 (length, Bytes::Archive(stream, archive, *member))
             }
             Place::Embedded(outer) => {

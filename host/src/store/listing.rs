@@ -333,7 +333,9 @@ impl Listing {
 /// A listing as it is pickled: for each folder its path, its real path, its parent, and the names
 /// and digests of its files.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct StoredListing(Vec<(ByteBuf, ByteBuf, Option<FolderId>, Vec<(ByteBuf, u64)>)>);
+pub(crate) struct StoredListing(Vec<StoredFolder>);
+
+type StoredFolder = (ByteBuf, ByteBuf, Option<FolderId>, Vec<(ByteBuf, u64)>);
 
 impl StoredListing {
     pub fn of(listing: &Listing) -> Self {

@@ -55,9 +55,14 @@ pub(crate) fn read_each<T: Send, R: Send>(
         if !is_slow || pool.build_scoped(|own| own.run(), |pool| pool.install(|| run(1))).is_err() {
             run(usize::MAX);
         }
-        // Threads that outnumber the cores also wait for those, so slow storage stays slow.
-        is_slow |= 2 * results.iter().filter(|(_, has_waited)| *has_waited).count() > results.len();
-        size = if is_slow { 4096 } else { (4 * size).min(1024) };
+        // Threads that outnumber the cores also wait for those, which proves nothing. So after each
+        // such chunk, a few reads on the cores alone show whether storage is still slow.
+        let waits = results.iter().filter(|(_, has_waited)| *has_waited).count();
+        (is_slow, size) = match is_slow {
+            true => (false, 8),
+            false if 4 * waits > 3 * results.len() => (true, 2048),
+            false => (false, (4 * size).min(1024)),
+        };
         results.into_iter().for_each(|(result, _)| take(result));
     }
 }

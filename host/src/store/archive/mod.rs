@@ -1,5 +1,6 @@
 //! Zip and tar files as folders. They are read in place, and nothing is ever extracted.
 
+mod ahead;
 mod tar;
 mod zip;
 
@@ -8,6 +9,7 @@ use std::fs;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use rawzip::{FileReader, RangeReader, ReaderAt};
@@ -157,6 +159,16 @@ impl Archive {
                 let range = ranges[member as usize].clone();
                 Ok((range.end - range.start, Box::new(RangeReader::new(file, range))))
             }
+        }
+    }
+
+    /// The same, with a large member of a zip file inflated ahead of the reader.
+    pub fn open_member(self: &Arc<Self>, member: u32) -> io::Result<(u64, Box<dyn Read + '_>)> {
+        match self.stream(member)? {
+            (length, _) if length > 32 * limits::MIB && matches!(self.members, Members::Zip(_)) => {
+                Ok((length, Box::new(ahead::Ahead::start(self.clone(), member)?)))
+            }
+            small => Ok(small),
         }
     }
 
