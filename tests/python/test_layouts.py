@@ -195,8 +195,8 @@ def test_a_folder_of_parquet_names_it(tmp_path):
     [
         (
             "a.csv",
-            "file,class,x1,y1,x2,y2,split\na.png,x,1,2,3,4,train\na.png,x,5,6,7,8,",
-            [[1, 2, 3, 4], [5, 6, 7, 8]],
+            "file,class,x1,y1,x2,y2,split\na.png,x,1,2,3,4,train\na.png,x,5,6,7,8,\na.png,x,2,2,9,9,Train",
+            [[1, 2, 3, 4], [5, 6, 7, 8], [2, 2, 9, 9]],
         ),
         ("a.csv", 'file,class,x1,y1,x2,y2\na.png,x,"0,25",2,"30,5",4', [[0.25, 2, 30.5, 4]]),
         (
@@ -230,7 +230,7 @@ def test_tables_that_could_mean_two_things_stop(tmp_path, table, cause):
 def test_a_table_of_ids_and_names_orders_the_classes(tmp_path):
     files = {
         "boxes.csv": "file,class,x1,y1,x2,y2\na.png,ant,1,2,3,4",
-        "classes.csv": "id,name\n0,zebra\n1,ant",
+        "classes.csv": "My classes\nid,name,note\n0.0,zebra,striped\n1.0,ant,",
     }
     assert detprep.Dataset(write(tmp_path, {"a.png": PHOTO} | files)).classes[1:] == [
         "zebra",

@@ -8,7 +8,7 @@ use crate::dataset::name::Name;
 use crate::dataset::syntax::table;
 use crate::dataset::syntax::text::{self, fold};
 use crate::fault::{Fault, FaultKind};
-use crate::store::{File, has_extension};
+use crate::store::{File, has_extension, limits};
 
 #[derive(Default)]
 pub struct ClassFile {
@@ -38,19 +38,23 @@ impl ClassFile {
         let mut rows = Vec::new();
         table::read(file, |row| {
             rows.push([0, 1].map(|column| row.text(Some(column)).to_owned()));
-            Ok(row.cells.iter().skip(2).all(str::is_empty))
+            Ok(rows.len() < limits::UNNAMED_CLASSES as usize)
         })?;
         for column in [1, 0] {
             let numbered = |row: &[String; 2]| {
-                Some((row[column].parse::<u32>().ok()?, row[1 - column].clone()))
+                let number = text::number(&row[column]).filter(|number| number.fract() == 0.0)?;
+                Some((number as i64, row[1 - column].clone()))
             };
-            let mut numbered: Vec<_> = rows.iter().filter_map(numbered).collect();
-            // One row may be a header.
-            if !numbered.is_empty() && numbered.len() + 1 >= rows.len() {
-                numbered.sort();
-                numbered.dedup();
+            // A title and a header may come before the first class, and one line after the last.
+            let rest = rows.iter().skip_while(|row| numbered(row).is_none());
+            let mut classes: Vec<_> = rest.clone().filter_map(numbered).collect();
+            let has_all = classes.len() + 1 >= rest.count()
+                && rows.len() <= classes.len() + table::FIRST_ROWS;
+            if has_all && !classes.is_empty() {
+                classes.sort();
+                classes.dedup();
                 return Ok(Self {
-                    names: numbered.into_iter().map(|(_, name)| name).collect(),
+                    names: classes.into_iter().map(|(_, name)| name).collect(),
                     ..Self::default()
                 });
             }

@@ -37,7 +37,7 @@ pub fn has_boxes(file: &File) -> bool {
 pub(super) fn read(file: &File) -> Result<Document, Fault> {
     let message = "it is not CSV with a filename, a class and xmin, ymin, xmax and ymax";
     let columns = columns(file)?.ok_or_else(|| file.fault(FaultKind::UnknownFormat, message))?;
-    let (document, names, latest) = Default::default();
+    let (document, names, latest, spellings) = Default::default();
     let mut table = Table {
         file,
         is_past_header: !columns.has_header,
@@ -45,6 +45,7 @@ pub(super) fn read(file: &File) -> Result<Document, Fault> {
         document,
         names,
         latest,
+        spellings,
         faults: 0,
     };
     table::read(file, |row| table.add(&row).map(|()| true))?;
@@ -74,6 +75,7 @@ struct Table<'a> {
     names: Names,
     /// The entries of each image's name, one for each subset, with the latest last.
     latest: HashMap<Box<str>, Vec<usize>>,
+    spellings: HashMap<String, Box<str>>,
     faults: usize,
 }
 
@@ -123,6 +125,8 @@ impl Table<'_> {
     /// blank subset is that of the image's other rows.
     fn position(&mut self, row: &Row, recorded: &Recorded) -> usize {
         let (name, subset) = (row.text(Some(self.columns.image)), row.text(self.columns.split));
+        // `Train` and `train` are one subset, under the spelling that comes first.
+        let subset = &**self.spellings.entry(text::fold(subset)).or_insert_with(|| subset.into());
         let Document { entries, subsets, .. } = &mut self.document;
         let fits = |at: &&usize| subset.is_empty() || [subset, ""].contains(&&*subsets[**at]);
         if let Some(&at) = self.latest.get(name).and_then(|known| known.iter().rfind(fits)) {
