@@ -1,6 +1,9 @@
 //! A scene's photos, from the cache or from their files.
 
+use std::borrow::Cow;
+
 use super::cache::{Cache, Image, Needs, Slot};
+use super::read_ahead::ReadAhead;
 use super::setup::Setup;
 use crate::dataset::roidb::Record;
 use crate::fault::{Fault, FaultKind};
@@ -22,8 +25,7 @@ pub(super) struct PhotoSource<'a> {
     pub needs: &'a Needs,
     pub now: usize,
     pub buffers: &'a mut DecodeBuffers,
-    /// The number of the sample's own record, and that record with its files in memory.
-    pub prefetched: Option<(usize, Record)>,
+    pub read_ahead: &'a ReadAhead,
     /// The photos that the sample has used.
     pub held: Vec<(usize, Slot)>,
     /// Whether the sample reads a photo more than once.
@@ -33,21 +35,20 @@ pub(super) struct PhotoSource<'a> {
 
 impl Photos for PhotoSource<'_> {
     fn pixels(&mut self, &Photo { number, record, .. }: &Photo) -> Result<Pixels<'_>, Fault> {
-        let record =
-            self.prefetched.as_ref().filter(|own| own.0 == number).map_or(record, |own| &own.1);
+        let fetched = || self.read_ahead.get(number).map_or(Cow::Borrowed(record), Cow::Owned);
         let known = self.held.iter().position(|(held, _)| *held == number);
         if known.is_none() {
             let size = self.setup.working_size(record);
             match self.cache.slot(self.needs, number, self.now, 3 * size.area() as usize) {
                 None if size == record.size && !self.rereads => {
-                    return record.read_mending(&mut self.buffers.decoder, self.mended);
+                    return fetched().read_mending(&mut self.buffers.decoder, self.mended);
                 }
                 slot => self.held.push((number, slot.unwrap_or_default())),
             }
         }
         let (_, slot) = &self.held[known.unwrap_or(self.held.len() - 1)];
         let image = slot
-            .get_or_init(|| self.buffers.decode(self.setup, record))
+            .get_or_init(|| self.buffers.decode(self.setup, &fetched()))
             .as_ref()
             .map_err(Clone::clone)?;
         self.mended.extend(image.mended.iter().filter(|_| known.is_none()).cloned());
@@ -55,11 +56,7 @@ impl Photos for PhotoSource<'_> {
     }
 
     fn mask(&self, &Photo { number, record, .. }: &Photo) -> Result<Vec<u8>, Fault> {
-        self.prefetched
-            .as_ref()
-            .filter(|own| own.0 == number)
-            .map_or(record, |own| &own.1)
-            .read_mask()
+        self.read_ahead.get(number).as_ref().unwrap_or(record).read_mask()
     }
 }
 

@@ -3,7 +3,7 @@
 //! A thread that waits for a network uses no core, so far more reads are in flight than there are
 //! workers. On fast storage none of these threads ever starts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock};
 use std::thread::{self, JoinHandle};
 
@@ -12,7 +12,7 @@ use super::setup::Setup;
 use crate::dataset::roidb::Record;
 use crate::store::READS_IN_FLIGHT;
 
-/// The most that is read and not yet used.
+/// The most that is read ahead. As much again stays for a while after its turn.
 const MOST_BYTES: usize = 128 << 20;
 const MOST_FILES: usize = 4 * READS_IN_FLIGHT;
 /// After this many samples in a row have waited for storage, it counts as slow.
@@ -37,6 +37,9 @@ struct Queue {
     /// By turn, each with its bytes.
     slots: BTreeMap<usize, (Slot, usize)>,
     bytes: usize,
+    /// The turns that have been reached. A mosaic may first need a photo some turns after its own.
+    recent: VecDeque<(usize, Slot, usize)>,
+    recent_bytes: usize,
     slow_samples: usize,
     is_over: bool,
     threads: Vec<JoinHandle<()>>,
@@ -57,15 +60,26 @@ impl ReadAhead {
         self.queue.lock().expect("nothing panics under this lock")
     }
 
-    /// The record of the turn `now` with its number, if it was read ahead.
-    pub fn take(&self, now: usize) -> Option<(usize, Record)> {
+    /// Says that a worker has reached the turn `now`, which makes room to read further.
+    pub fn reach(&self, now: usize) {
         let mut queue = self.lock();
         queue.next = queue.next.max(now + 1);
-        let (slot, bytes) = queue.slots.remove(&now)?;
-        queue.bytes -= bytes;
-        drop(queue);
-        self.has_room.notify_one();
-        Some((self.history[now], self.read(&slot, now).clone()?))
+        while let Some(first) = queue.slots.first_entry().filter(|first| *first.key() <= now) {
+            let (turn, (slot, bytes)) = first.remove_entry();
+            (queue.bytes, queue.recent_bytes) = (queue.bytes - bytes, queue.recent_bytes + bytes);
+            queue.recent.push_back((turn, slot, bytes));
+            self.has_room.notify_one();
+        }
+        while queue.recent.len() > MOST_FILES || queue.recent_bytes > MOST_BYTES {
+            queue.recent_bytes -= queue.recent.pop_front().map_or(0, |(.., bytes)| bytes);
+        }
+    }
+
+    /// The record `number` with its files in memory, if it was read for a recent turn.
+    pub fn get(&self, number: usize) -> Option<Record> {
+        let (turn, slot, _) =
+            self.lock().recent.iter().rfind(|own| self.history[own.0] == number)?.clone();
+        self.read(&slot, turn).clone()
     }
 
     fn read<'a>(&self, slot: &'a Slot, turn: usize) -> &'a Option<Record> {

@@ -170,13 +170,14 @@ impl Job {
         buffers.decoder.levels = self.setup.preset.input.levels().for_training();
         let (setup, cache, needs, rereads) =
             (&*self.setup, &self.resources.cache, &self.needs, sample.rereads_photos());
+        self.read_ahead.reach(now);
         let mut photos = PhotoSource {
             setup,
             cache,
             needs,
             now,
             buffers: &mut buffers,
-            prefetched: self.read_ahead.take(now),
+            read_ahead: &self.read_ahead,
             held: Vec::new(),
             rereads,
             mended: &mut mended,
