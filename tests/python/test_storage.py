@@ -131,5 +131,5 @@ def test_a_large_file_in_a_zip_is_read_whole_and_checked(small_voc, tmp_path):
         archive.writestr("all.json", truth.read_text().replace("\n", " " * (1 << 20)))
     assert len(detprep.Dataset(file / "all.json")) == 11 and file.stat().st_size > 33 << 20
     file.write_bytes(file.read_bytes().replace(b'"dog"', b'"cat"'))
-    with pytest.raises(detprep.DataError, match=r"all\.json.*cannot be read"):
+    with pytest.raises(detprep.DataError, match=r"all\.json.*checksum"):
         detprep.Dataset(file / "all.json")
